@@ -1,0 +1,1 @@
+//! Projects, logstores and keys.

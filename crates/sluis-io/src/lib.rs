@@ -1,0 +1,1 @@
+//! The outside world, behind seams that tests can break.

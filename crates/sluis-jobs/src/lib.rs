@@ -1,0 +1,1 @@
+//! The job description and the runner.

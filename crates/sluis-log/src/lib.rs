@@ -1,0 +1,1 @@
+//! Batches of logs, and the formats that they travel in.

@@ -1,0 +1,1 @@
+//! The wire protocol of Simple Log Service.

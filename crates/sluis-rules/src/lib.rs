@@ -1,0 +1,1 @@
+//! Rule languages, compiled to one program.

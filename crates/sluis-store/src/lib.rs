@@ -1,0 +1,1 @@
+//! The store of logs and the catalog, with their local backend.

@@ -1,0 +1,1 @@
+//! Logs into typed rows, and rows into tables.
