@@ -1,0 +1,106 @@
+//! Where a job's logs go, when that is outside the hub.
+//!
+//! Such a sink cannot join the store's commit, so it delivers in two moves. It *prepares* output that nobody
+//! sees yet and describes it in an intent; the runner commits the intent with the source's position; the sink
+//! *publishes* the intent. A crash before the commit leaves only unseen output, and the input is read again. A
+//! crash after it is mended by publishing again, before anything is read.
+//!
+//! The calls are: `open`, `publish` of a pending intent if there is one, and then any number of rounds of
+//! `write`…, `prepare`, `publish`. After any error the writer is dropped, and another is opened.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sluis_log::{Arena, Batch, Needs};
+
+use crate::{ConnectorError, Position};
+
+/// A sink outside the hub.
+#[async_trait]
+pub trait Sink: Send + Sync {
+    /// Connects, and makes or checks the destination. Every earlier run of the job is fenced by now: it may
+    /// still publish the pending intent, but it can commit no other.
+    async fn open(&self, context: SinkContext<'_>) -> Result<Box<dyn SinkWriter>, ConnectorError>;
+}
+
+/// Who opens a sink.
+#[derive(Clone, Copy, Debug)]
+pub struct SinkContext<'a> {
+    /// Names the job and its target, the same across restarts: the key for what a sink records at its destination.
+    pub writer: &'a str,
+    /// The intent that was committed and perhaps not published. Clean-up must spare what it names.
+    pub pending: Option<&'a Intent>,
+}
+
+/// An open sink.
+#[async_trait]
+pub trait SinkWriter: Send {
+    /// The part of the sink that runs on the CPU pool.
+    fn encoder(&self) -> Arc<dyn Encoder>;
+
+    /// How long written logs may wait for more before they are prepared and published.
+    fn max_delay(&self) -> Duration;
+
+    /// Adds what the encoder made to the unseen output, in bounded memory. Payloads come in the source's order.
+    async fn write(&mut self, payload: Payload) -> Result<(), ConnectorError>;
+
+    /// Whether enough was written since the last `prepare` to publish it without further delay.
+    fn is_full(&self) -> bool;
+
+    /// Makes all that was written since the last call durable, yet unseen. Called only if something was.
+    /// `position` is the whole position of the source once this output is published.
+    async fn prepare(&mut self, position: &Position) -> Result<Intent, ConnectorError>;
+
+    /// Makes the prepared output visible. Doing so again, in this process or in another, changes nothing.
+    async fn publish(&mut self, intent: &Intent) -> Result<(), ConnectorError>;
+}
+
+/// Turns logs into a sink's own form. It does no I/O, and is called from several threads at once.
+pub trait Encoder: Send + Sync {
+    /// The fields that it reads.
+    fn needs(&self) -> Needs;
+
+    /// Encodes each log whole, or rejects it. `logs` is never empty.
+    fn encode<'a>(&self, logs: &Batch<'a>, arena: &'a Arena) -> Result<Encoded, ConnectorError>;
+}
+
+/// What an [`Encoder`] made of a batch.
+pub struct Encoded {
+    /// The logs that were not rejected. It is not written if all were.
+    pub payload: Payload,
+    /// The logs that the sink cannot take. They become dead letters.
+    pub rejected: Vec<Rejection>,
+}
+
+/// A log that a sink cannot take.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rejection {
+    /// The log's place in the batch.
+    pub index: usize,
+    /// Why, naming the field and the value.
+    pub reason: String,
+}
+
+/// Encoded logs on their way from a sink's encoder to its writer. Only those two know the type inside.
+pub struct Payload(Box<dyn Any + Send>);
+
+impl Payload {
+    /// Wraps what an encoder made.
+    pub fn new(encoded: impl Any + Send) -> Self {
+        Self(Box::new(encoded))
+    }
+
+    /// Gives back what [`new`](Self::new) wrapped.
+    pub fn into_inner<T: Any>(self) -> Result<T, ConnectorError> {
+        let encoded =
+            self.0.downcast().map_err(|_| "a sink was handed what another sink encoded")?;
+        Ok(*encoded)
+    }
+}
+
+/// A sink's description of prepared output: all that a new process needs to publish it. It is stored, so it
+/// should be small and carry a version.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Intent(pub Vec<u8>);
