@@ -1,0 +1,1 @@
+"""What the suites share: starting and stopping Sluis and the software around it."""

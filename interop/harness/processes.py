@@ -1,0 +1,51 @@
+"""Programs that a test starts are gone when it ends, and a test waits on conditions, not on sleeps."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+Argument = str | Path
+PATIENCE_SECONDS = 60
+
+
+def free_port() -> int:
+    """A port on loopback that nothing listens on just now."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def wait_until(what: str, condition: Callable[[], object], seconds: float = PATIENCE_SECONDS) -> None:
+    """Returns once `condition` gives a true value. `what` completes "waited for ..."."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds} s for {what}")
+        time.sleep(0.05)
+
+
+def stop(process: subprocess.Popen[bytes]) -> int:
+    """Sends SIGTERM and returns the exit status. A program that ignores it is killed, and fails the test."""
+    process.terminate()
+    try:
+        return process.wait(PATIENCE_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+        raise
+
+
+@contextlib.contextmanager
+def running(
+    command: Sequence[Argument], cwd: Path | None = None, environment: Mapping[str, str] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs `command` for the length of the block. Pytest shows what it printed if the test fails."""
+    process = subprocess.Popen(command, cwd=cwd, env={**os.environ, **(environment or {})}, stdin=subprocess.DEVNULL)
+    try:
+        yield process
+    finally:
+        stop(process)

@@ -1,0 +1,72 @@
+"""The binary under test, driven only through its command line and its port."""
+
+import contextlib
+import http.client
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.processes import Argument, free_port, running, wait_until
+
+KEY_ID = "interop-key"
+KEY_SECRET = "interop-secret"
+
+
+@dataclass(frozen=True)
+class Hub:
+    """A `sluis serve` on loopback, and its root key."""
+
+    process: subprocess.Popen[bytes]
+    port: int
+    key_id: str = KEY_ID
+    key_secret: str = KEY_SECRET
+
+    @property
+    def endpoint(self) -> str:
+        return f"127.0.0.1:{self.port}"
+
+    def is_ready(self) -> bool:
+        assert self.process.poll() is None, f"sluis serve ended with status {self.process.returncode}"
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=10)) as connection:
+            try:
+                connection.request("GET", "/healthz")
+                return connection.getresponse().status == 200
+            except OSError:
+                return False
+
+
+@dataclass(frozen=True)
+class Sluis:
+    """Runs the binary in `folder`, so the default data folder is `folder / "sluis-data"`."""
+
+    binary: Path
+    folder: Path
+
+    def run(self, *arguments: Argument, status: int = 0, seconds: float = 600) -> subprocess.CompletedProcess[str]:
+        """Runs a command to its end, which must be with `status`."""
+        done = subprocess.run(
+            [self.binary, *arguments],
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=seconds,
+            check=False,
+        )
+        assert done.returncode == status, f"status {done.returncode}, not {status}:\n{done.stderr}"
+        return done
+
+    def start(self, *arguments: Argument) -> contextlib.AbstractContextManager[subprocess.Popen[bytes]]:
+        """Runs a command in the background for the length of a `with` block."""
+        root_key = {"SLUIS_KEY_ID": KEY_ID, "SLUIS_KEY_SECRET": KEY_SECRET}
+        return running([self.binary, *arguments], self.folder, root_key)
+
+    @contextlib.contextmanager
+    def serve(self, *arguments: Argument) -> Iterator[Hub]:
+        """Runs `sluis serve` on a free port, and enters the block once it is ready."""
+        port = free_port()
+        with self.start("serve", "--listen", f"127.0.0.1:{port}", *arguments) as process:
+            hub = Hub(process, port)
+            wait_until("the hub to be ready", hub.is_ready)
+            yield hub
