@@ -1,1 +1,16 @@
 //! Batches of logs, and the formats that they travel in.
+//!
+//! Logs move between threads as owned, undecoded [`Chunk`]s. One thread decodes a chunk into a [`Batch`], whose fields
+//! are views into the chunk or into an [`Arena`], works on it, and encodes it again. Nothing is allocated per log or
+//! per field on the way.
+
+mod batch;
+mod chunk;
+mod codec;
+pub mod group;
+pub mod json;
+pub mod reserved;
+
+pub use batch::{Arena, Batch, Field, Log};
+pub use chunk::{Chunk, Decoded, Needs, Unreadable};
+pub use codec::{Codec, DecompressError};

@@ -1,0 +1,58 @@
+//! Input that is owned and not yet decoded, so that the thread that works on it is the first to touch it.
+
+use crate::{Arena, Batch};
+
+/// A run of whole logs in the form that they were read in.
+pub trait Chunk: Send + Sync {
+    /// Decodes every log. Fields outside `needs` may be left out, but are validated all the same, so the logs and
+    /// their indexes do not depend on `needs`.
+    fn decode<'a>(&'a self, arena: &'a Arena, needs: &Needs) -> Decoded<'a>;
+
+    /// About how many bytes the logs take, uncompressed.
+    fn size(&self) -> usize;
+}
+
+/// What a [`Chunk`] holds.
+#[derive(Debug, Default)]
+pub struct Decoded<'a> {
+    /// The records that are logs.
+    pub logs: Batch<'a>,
+    /// The records that are not.
+    pub unreadable: Vec<Unreadable<'a>>,
+}
+
+/// A record that is not valid in its format.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Unreadable<'a> {
+    /// The file, or other place, that it was read from.
+    pub origin: &'a str,
+    /// The line on which it starts, from 1, where the origin has lines.
+    pub line: Option<u64>,
+    /// What is wrong with it.
+    pub reason: String,
+    /// The record as it came.
+    pub bytes: &'a [u8],
+}
+
+/// The fields that the reader of a batch looks at.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Needs {
+    /// Any field.
+    All,
+    /// No others than these.
+    Only(Vec<String>),
+}
+
+impl Needs {
+    /// Whether a field with this name has to be decoded.
+    #[inline]
+    pub fn includes(&self, name: &[u8]) -> bool {
+        match self {
+            Self::All => true,
+            // Names of one length seldom share their first byte, which spares most calls to compare them.
+            Self::Only(names) => names.iter().map(String::as_bytes).any(|needed| {
+                needed.len() == name.len() && needed.first() == name.first() && needed == name
+            }),
+        }
+    }
+}

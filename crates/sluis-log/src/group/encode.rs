@@ -1,0 +1,210 @@
+//! From flat logs to log groups. Every log ends up in a group, in order, or is rejected with the reason.
+
+use super::wire;
+use super::{GroupLimits, PackedGroup};
+use crate::{Batch, Codec, Field, Log, reserved};
+
+/// A group is ended at this size, so that no reader has to take much at once.
+const FULL_GROUP_BYTES: usize = 1 << 20;
+
+/// A batch as log groups.
+#[derive(Debug, Default)]
+pub struct Encoded {
+    /// The groups, compressed with LZ4. Neighbouring logs with the same metadata share one.
+    pub groups: Vec<PackedGroup>,
+    /// The logs that no group can hold, by their index in the batch.
+    pub rejected: Vec<(usize, Rejection)>,
+}
+
+/// Why a log cannot be part of a log group.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Rejection {
+    /// Alone in a group, it would be over the limit.
+    #[error("the log has {size} bytes, and the limit of a write is {limit}")]
+    TooLarge {
+        /// The size of that group.
+        size: usize,
+        /// The limit.
+        limit: usize,
+    },
+    /// A part of its time is not a number in range.
+    #[error("{name} is {value:?}, and must be a whole number from 0 to {max}")]
+    Time {
+        /// The field.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// The largest that it may be.
+        max: u32,
+    },
+    /// Its topic, its source or a tag is not text, so that clients could not read the group.
+    #[error("{0} is not UTF-8")]
+    NotText(String),
+}
+
+/// Encodes a batch. A log with no time gets `now`, in Unix seconds. Null fields are left out.
+pub fn encode(batch: &Batch<'_>, now: u32, limits: &GroupLimits) -> Encoded {
+    let mut encoded = Encoded::default();
+    let mut group = OpenGroup::default();
+    let mut parts = Parts::default();
+    for (index, log) in batch.iter().enumerate() {
+        let added = parts
+            .read(log, now)
+            .and_then(|()| group.add(&parts, limits.max_group_bytes, &mut encoded.groups));
+        if let Err(rejection) = added {
+            encoded.rejected.push((index, rejection));
+        }
+    }
+    group.end(&mut encoded.groups);
+    encoded
+}
+
+/// Adds an uncompressed group to a `LogGroupList` message.
+pub fn push_to_list(list: &mut Vec<u8>, raw_group: &[u8]) {
+    wire::write_bytes(list, wire::LIST_GROUP, raw_group);
+}
+
+type Pair<'a> = (&'a [u8], &'a [u8]);
+
+/// One log, sorted into what goes where in a group.
+#[derive(Default)]
+struct Parts<'a> {
+    seconds: u32,
+    nanos: Option<u32>,
+    metadata: Vec<Pair<'a>>,
+    contents: Vec<Pair<'a>>,
+    /// Of the `Log` message.
+    size: usize,
+}
+
+impl<'a> Parts<'a> {
+    fn read(&mut self, log: Log<'_, 'a>, now: u32) -> Result<(), Rejection> {
+        self.metadata.clear();
+        self.contents.clear();
+        self.size = 0;
+        let (mut seconds, mut nanos) = (None, None);
+        for &Field { name, value } in log.fields() {
+            let Some(value) = value else { continue };
+            if !reserved::is_reserved(name) {
+                self.contents.push((name, value));
+                self.size += wire::framed_size(wire::pair_size(name, value));
+            } else if name == reserved::TIME.as_bytes() {
+                seconds = Some(value);
+            } else if name == reserved::NANOS.as_bytes() {
+                nanos = Some(value);
+            } else {
+                self.metadata.push((name, value));
+            }
+        }
+        self.seconds = time_part(reserved::TIME, seconds, u32::MAX)?.unwrap_or(now);
+        self.nanos = time_part(reserved::NANOS, nanos, wire::NANOS_PER_SECOND - 1)?;
+        self.size += 1 + wire::varint_size(self.seconds.into());
+        self.size += self.nanos.map_or(0, |nanos| 1 + size_of_val(&nanos));
+        Ok(())
+    }
+
+    fn write(&self, out: &mut Vec<u8>) {
+        wire::write_head(out, wire::GROUP_LOG, self.size as u64);
+        wire::write_head(out, wire::LOG_TIME, self.seconds.into());
+        for (key, value) in &self.contents {
+            wire::write_pair(out, wire::LOG_CONTENT, key, value);
+        }
+        if let Some(nanos) = self.nanos {
+            out.push(wire::LOG_NANOS as u8);
+            out.extend_from_slice(&nanos.to_le_bytes());
+        }
+    }
+}
+
+fn time_part(name: &'static str, text: Option<&[u8]>, max: u32) -> Result<Option<u32>, Rejection> {
+    let Some(text) = text else { return Ok(None) };
+    match str::from_utf8(text).map(str::parse) {
+        Ok(Ok(number)) if number <= max => Ok(Some(number)),
+        _ => Err(Rejection::Time { name, value: String::from_utf8_lossy(text).into_owned(), max }),
+    }
+}
+
+/// The group that logs are being added to.
+#[derive(Default)]
+struct OpenGroup<'a> {
+    raw: Vec<u8>,
+    metadata: Vec<Pair<'a>>,
+    /// `metadata` as it is written after the logs.
+    trailer: Vec<u8>,
+    logs: u32,
+    earliest: u32,
+    latest: u32,
+}
+
+impl<'a> OpenGroup<'a> {
+    fn add(
+        &mut self,
+        log: &Parts<'a>,
+        limit: usize,
+        groups: &mut Vec<PackedGroup>,
+    ) -> Result<(), Rejection> {
+        if !same_pairs(&log.metadata, &self.metadata) {
+            let trailer = trailer(&log.metadata)?;
+            self.end(groups);
+            self.metadata.clone_from(&log.metadata);
+            self.trailer = trailer;
+        }
+        let size = wire::framed_size(log.size) + self.trailer.len();
+        if size > limit {
+            return Err(Rejection::TooLarge { size, limit });
+        }
+        if self.raw.len() + size > FULL_GROUP_BYTES.min(limit) {
+            self.end(groups);
+        }
+        if self.logs == 0 {
+            (self.earliest, self.latest) = (log.seconds, log.seconds);
+        }
+        self.logs += 1;
+        self.earliest = self.earliest.min(log.seconds);
+        self.latest = self.latest.max(log.seconds);
+        log.write(&mut self.raw);
+        Ok(())
+    }
+
+    fn end(&mut self, groups: &mut Vec<PackedGroup>) {
+        if self.logs == 0 {
+            return;
+        }
+        self.raw.extend_from_slice(&self.trailer);
+        let mut compressed = Codec::Lz4.compress(&self.raw);
+        compressed.shrink_to_fit();
+        groups.push(PackedGroup {
+            codec: Codec::Lz4,
+            raw_size: self.raw.len() as u32,
+            logs: std::mem::take(&mut self.logs),
+            times: self.earliest..=self.latest,
+            bytes: compressed.into(),
+        });
+        self.raw.clear();
+    }
+}
+
+/// Logs from one chunk mostly point at the very same metadata, which then need not be compared.
+fn same_pairs(left: &[Pair<'_>], right: &[Pair<'_>]) -> bool {
+    let same = |left: &[u8], right: &[u8]| std::ptr::eq(left, right) || left == right;
+    left.len() == right.len()
+        && left
+            .iter()
+            .zip(right)
+            .all(|(left, right)| same(left.0, right.0) && same(left.1, right.1))
+}
+
+fn trailer(metadata: &[Pair<'_>]) -> Result<Vec<u8>, Rejection> {
+    let mut trailer = Vec::new();
+    for &(name, value) in metadata {
+        if str::from_utf8(value).is_err() {
+            return Err(Rejection::NotText(String::from_utf8_lossy(name).into_owned()));
+        }
+        if let Some(key) = name.strip_prefix(reserved::TAG_PREFIX.as_bytes()) {
+            wire::write_pair(&mut trailer, wire::GROUP_TAG, key, value);
+        } else if let Some(text) = wire::GROUP_TEXTS.iter().find(|text| text.1.as_bytes() == name) {
+            wire::write_bytes(&mut trailer, text.0, value);
+        }
+    }
+    Ok(trailer)
+}

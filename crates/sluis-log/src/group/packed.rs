@@ -1,0 +1,121 @@
+//! A log group that is known to be valid, kept in the bytes that it came in.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
+use bytes::Bytes;
+
+use super::GroupError;
+use super::wire::{self, Payload, Reader};
+use crate::{Codec, DecompressError};
+
+/// The sizes past which a log group is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GroupLimits {
+    /// Of a whole group, uncompressed.
+    pub max_group_bytes: usize,
+    /// Of a key in a client's group.
+    pub max_key_bytes: usize,
+    /// Of a value in a client's group.
+    pub max_value_bytes: usize,
+}
+
+impl Default for GroupLimits {
+    /// The limits of SLS.
+    fn default() -> Self {
+        Self { max_group_bytes: 10 << 20, max_key_bytes: 128, max_value_bytes: 1 << 20 }
+    }
+}
+
+/// A valid log group, compressed, with what can be known of it without opening it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PackedGroup {
+    /// How `bytes` is compressed.
+    pub codec: Codec,
+    /// The size of the message, uncompressed.
+    pub raw_size: u32,
+    /// How many logs it holds.
+    pub logs: u32,
+    /// The earliest and latest time of its logs, in Unix seconds; `0..=0` if it has none.
+    pub times: RangeInclusive<u32>,
+    /// The compressed message.
+    pub bytes: Bytes,
+}
+
+impl PackedGroup {
+    /// Checks a client's group. `raw_size` is the client's claim, which is bounded before any memory is taken.
+    pub fn check(
+        codec: Codec,
+        raw_size: usize,
+        bytes: Bytes,
+        limits: &GroupLimits,
+    ) -> Result<Self, GroupError> {
+        let limit = limits.max_group_bytes.min(u32::MAX as usize);
+        if raw_size > limit {
+            return Err(GroupError::TooLarge { size: raw_size, limit });
+        }
+        let raw = codec.decompress(&bytes, raw_size)?;
+        let (mut logs, mut earliest, mut latest) = (0, u32::MAX, 0);
+        let mut reader = Reader(&raw);
+        while let Some(field) = reader.next_field()? {
+            match field {
+                (wire::GROUP_LOG, Payload::Bytes(log)) => {
+                    let seconds = check_log(log, limits)?;
+                    logs += 1;
+                    (earliest, latest) = (earliest.min(seconds), latest.max(seconds));
+                }
+                (wire::GROUP_TAG, Payload::Bytes(tag)) => {
+                    let (key, value) = wire::read_pair(tag)?;
+                    check_pair(key, value, limits)?;
+                    check_text(value, "the value of a tag")?;
+                }
+                (tag, Payload::Bytes(text)) => {
+                    if let Some((_, name)) = wire::GROUP_TEXTS.iter().find(|text| text.0 == tag) {
+                        check_text(text, name)?;
+                    }
+                }
+                _ => {}
+            }
+        }
+        let times = earliest.min(latest)..=latest;
+        Ok(Self { codec, raw_size: raw_size as u32, logs, times, bytes })
+    }
+
+    /// The message, uncompressed.
+    pub fn unpack(&self) -> Result<Cow<'_, [u8]>, DecompressError> {
+        self.codec.decompress(&self.bytes, self.raw_size as usize)
+    }
+}
+
+/// Returns the log's time.
+fn check_log(log: &[u8], limits: &GroupLimits) -> Result<u32, GroupError> {
+    match wire::read_log(log, |key, value| check_pair(key, value, limits))? {
+        (_, Some(nanos)) if nanos >= wire::NANOS_PER_SECOND => Err(GroupError::Nanos(nanos)),
+        (seconds, _) => Ok(seconds),
+    }
+}
+
+#[inline]
+fn check_pair(key: &[u8], value: &[u8], limits: &GroupLimits) -> Result<(), GroupError> {
+    if key.is_empty() || key.len() > limits.max_key_bytes {
+        return Err(GroupError::KeySize { size: key.len(), limit: limits.max_key_bytes });
+    }
+    if value.len() > limits.max_value_bytes {
+        let key = String::from_utf8_lossy(key).into_owned();
+        return Err(GroupError::ValueSize {
+            key,
+            size: value.len(),
+            limit: limits.max_value_bytes,
+        });
+    }
+    check_text(key, "a key")
+}
+
+#[inline]
+fn check_text(bytes: &[u8], what: &'static str) -> Result<(), GroupError> {
+    if bytes.is_ascii() || str::from_utf8(bytes).is_ok() {
+        Ok(())
+    } else {
+        Err(GroupError::NotText(what))
+    }
+}

@@ -1,0 +1,13 @@
+//! JSON, read without building a tree and written without a serialiser.
+//!
+//! Reading validates everything, but leaves values as the text that they are until they are asked for, so a field
+//! that no rule reads costs one scan and no copy. General libraries do not offer that.
+
+mod node;
+mod scan;
+mod special;
+mod write;
+
+pub use node::{Kind, Node, decode_object};
+pub use scan::{JsonError, MAX_DEPTH, for_each_member, parse};
+pub use write::{write_log, write_string};

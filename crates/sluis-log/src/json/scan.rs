@@ -1,0 +1,253 @@
+//! The validating scanner: it accepts exactly RFC 8259, up to a limit on nesting.
+
+use super::{Node, special};
+
+/// How deep arrays and objects may nest.
+pub const MAX_DEPTH: usize = 256;
+
+/// Text that is not the JSON that was expected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("invalid JSON at byte {}: {problem}", offset + 1)]
+pub struct JsonError {
+    offset: usize,
+    problem: Problem,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+enum Problem {
+    #[error("expected a value")]
+    Value,
+    #[error("expected an object")]
+    Object,
+    #[error("expected a key in double quotes")]
+    Key,
+    #[error("expected `{0}`")]
+    Punctuation(char),
+    #[error("expected `,` or `{0}`")]
+    CommaOr(char),
+    #[error("expected a digit")]
+    Digit,
+    #[error("a string is not closed")]
+    OpenString,
+    #[error("a control character in a string must be escaped")]
+    Control,
+    #[error("unknown escape")]
+    Escape,
+    #[error("nested more than {MAX_DEPTH} deep")]
+    Depth,
+    #[error("more text follows the value")]
+    Trailing,
+}
+
+/// Validates `text` as one JSON value.
+pub fn parse(text: &str) -> Result<Node<'_>, JsonError> {
+    let mut scanner = Scanner::new(text);
+    let node = scanner.value(0)?;
+    scanner.end()?;
+    Ok(node)
+}
+
+/// Validates `text` as one JSON object, and hands each key and value to `visit` on the way. So `visit` may have been
+/// called when this fails.
+#[inline]
+pub fn for_each_member<'a>(
+    text: &'a str,
+    visit: impl FnMut(Node<'a>, Node<'a>),
+) -> Result<(), JsonError> {
+    let mut scanner = Scanner::new(text);
+    if scanner.peek_token() != Some(b'{') {
+        return Err(scanner.error(Problem::Object));
+    }
+    scanner.object(0, visit)?;
+    scanner.end()
+}
+
+pub(super) struct Scanner<'a> {
+    text: &'a str,
+    offset: usize,
+}
+
+impl<'a> Scanner<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        Self { text, offset: 0 }
+    }
+
+    /// Within a container that is known to be valid: steps over the punctuation, and reads the next key or value.
+    pub(super) fn next_inside(&mut self) -> Option<Node<'a>> {
+        self.peek_token()?;
+        self.offset += 1;
+        self.value(0).ok()
+    }
+
+    #[inline(always)]
+    fn value(&mut self, depth: usize) -> Result<Node<'a>, JsonError> {
+        match self.peek_token() {
+            Some(b'"') => self.string(),
+            _ => self.unquoted(depth),
+        }
+    }
+
+    fn unquoted(&mut self, depth: usize) -> Result<Node<'a>, JsonError> {
+        let start = self.offset;
+        match self.peek() {
+            Some(b'{' | b'[') if depth == MAX_DEPTH => Err(self.error(Problem::Depth)),
+            Some(b'{') => self.object(depth, ignore_member),
+            Some(b'[') => self.array(depth),
+            Some(b'-' | b'0'..=b'9') => self.number(),
+            _ => self.word(),
+        }?;
+        Ok(Node::new(&self.text[start..self.offset], false))
+    }
+
+    #[inline]
+    fn object(
+        &mut self,
+        depth: usize,
+        mut visit: impl FnMut(Node<'a>, Node<'a>),
+    ) -> Result<(), JsonError> {
+        self.offset += 1;
+        if self.take_token(b'}') {
+            return Ok(());
+        }
+        loop {
+            if self.peek_token() != Some(b'"') {
+                return Err(self.error(Problem::Key));
+            }
+            let key = self.string()?;
+            if !self.take_token(b':') {
+                return Err(self.error(Problem::Punctuation(':')));
+            }
+            visit(key, self.value(depth + 1)?);
+            if !self.take_token(b',') {
+                return self.close(b'}');
+            }
+        }
+    }
+
+    fn array(&mut self, depth: usize) -> Result<(), JsonError> {
+        self.offset += 1;
+        if self.take_token(b']') {
+            return Ok(());
+        }
+        loop {
+            self.value(depth + 1)?;
+            if !self.take_token(b',') {
+                return self.close(b']');
+            }
+        }
+    }
+
+    #[inline]
+    fn close(&mut self, bracket: u8) -> Result<(), JsonError> {
+        if self.take(bracket) { Ok(()) } else { Err(self.error(Problem::CommaOr(bracket.into()))) }
+    }
+
+    #[inline(always)]
+    fn string(&mut self) -> Result<Node<'a>, JsonError> {
+        let start = self.offset;
+        let mut escaped = false;
+        self.offset += 1;
+        loop {
+            let Some(distance) = special::find(self.rest()) else {
+                return Err(JsonError { offset: start, problem: Problem::OpenString });
+            };
+            self.offset += distance;
+            if self.take(b'"') {
+                return Ok(Node::new(&self.text[start..self.offset], escaped));
+            }
+            self.escape()?;
+            escaped = true;
+        }
+    }
+
+    fn escape(&mut self) -> Result<(), JsonError> {
+        self.offset += match self.rest() {
+            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+            [b'\\', b'u', a, b, c, d, ..]
+                if [a, b, c, d].into_iter().all(u8::is_ascii_hexdigit) =>
+            {
+                6
+            }
+            [b'\\', ..] => return Err(self.error(Problem::Escape)),
+            _ => return Err(self.error(Problem::Control)),
+        };
+        Ok(())
+    }
+
+    fn number(&mut self) -> Result<(), JsonError> {
+        self.take(b'-');
+        if !self.take(b'0') {
+            self.digits()?;
+        }
+        if self.take(b'.') {
+            self.digits()?;
+        }
+        if self.take(b'e') || self.take(b'E') {
+            let _signed = self.take(b'+') || self.take(b'-');
+            self.digits()?;
+        }
+        Ok(())
+    }
+
+    fn digits(&mut self) -> Result<(), JsonError> {
+        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.offset += count;
+        if count > 0 { Ok(()) } else { Err(self.error(Problem::Digit)) }
+    }
+
+    fn word(&mut self) -> Result<(), JsonError> {
+        let mut words = ["true", "false", "null"].into_iter();
+        let word = words.find(|word| self.rest().starts_with(word.as_bytes()));
+        self.offset += word.ok_or(self.error(Problem::Value))?.len();
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<(), JsonError> {
+        match self.peek_token() {
+            None => Ok(()),
+            Some(_) => Err(self.error(Problem::Trailing)),
+        }
+    }
+
+    #[inline]
+    fn rest(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.offset..]
+    }
+
+    #[inline]
+    fn peek(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.offset).copied()
+    }
+
+    /// Steps over white space, and returns the byte after it.
+    #[inline]
+    fn peek_token(&mut self) -> Option<u8> {
+        loop {
+            match self.peek()? {
+                byte if byte > b' ' => return Some(byte),
+                b' ' | b'\t' | b'\n' | b'\r' => self.offset += 1,
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        if found {
+            self.offset += 1;
+        }
+        found
+    }
+
+    #[inline]
+    fn take_token(&mut self, byte: u8) -> bool {
+        self.take(byte) || (self.peek_token().is_some() && self.take(byte))
+    }
+
+    fn error(&self, problem: Problem) -> JsonError {
+        JsonError { offset: self.offset, problem }
+    }
+}
+
+fn ignore_member(_key: Node<'_>, _value: Node<'_>) {}
