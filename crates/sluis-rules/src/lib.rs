@@ -1,1 +1,3 @@
 //! Rule languages, compiled to one program.
+
+pub mod time;
