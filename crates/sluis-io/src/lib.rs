@@ -1,1 +1,11 @@
 //! The outside world, behind seams that tests can break.
+
+mod backoff;
+mod clock;
+pub mod disk;
+mod secret;
+
+pub use backoff::Backoff;
+pub use clock::{Clock, ManualClock, SystemClock};
+pub use disk::{Disk, RealDisk};
+pub use secret::Secret;

@@ -1,0 +1,56 @@
+//! Changes that survive a power cut once they return.
+
+use std::io;
+use std::path::Path;
+
+use super::{Access, Disk};
+
+/// Makes a directory and any missing parents.
+///
+/// The directory's name is synced even if it was there, since whoever made it may have died before doing so.
+pub fn create_dir_all(disk: &dyn Disk, path: &Path) -> io::Result<()> {
+    let parent = directory_of(path);
+    let mut created = disk.create_dir(path);
+    if parent != path
+        && created.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+    {
+        create_dir_all(disk, parent)?;
+        created = disk.create_dir(path);
+    }
+    match created {
+        Ok(()) => disk.sync_dir(parent),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => match disk.sync_dir(parent) {
+            // A directory that was set up for us may lie in one that we may not open.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+            synced => synced,
+        },
+        Err(error) => Err(error),
+    }
+}
+
+/// Gives the file at `path` these contents. Whenever the power fails, it is wholly old or wholly new.
+///
+/// The contents are first written to `path` plus `.new`, so one file must not be replaced by two callers at once.
+pub fn replace_file(disk: &dyn Disk, path: &Path, contents: &[u8]) -> io::Result<()> {
+    let draft = path.with_added_extension("new");
+    let file = disk.open(&draft, Access::Write)?;
+    let replaced = file
+        .truncate(0)
+        .and_then(|()| file.write_at(0, &[contents]))
+        .and_then(|()| file.sync())
+        .and_then(|()| disk.rename(&draft, path));
+    if replaced.is_err() {
+        // The first error is the one to tell, and a draft that stays is overwritten by the next attempt.
+        let _ = disk.remove_file(&draft);
+    }
+    replaced?;
+    disk.sync_dir(directory_of(path))
+}
+
+fn directory_of(path: &Path) -> &Path {
+    match path.parent() {
+        Some(parent) if parent.as_os_str().is_empty() => Path::new("."),
+        Some(parent) => parent,
+        None => path,
+    }
+}

@@ -1,0 +1,59 @@
+//! Why the store cannot do something. One failure may be told to many callers, so errors can be cloned.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Why the store cannot do something. The message includes the cause.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    /// The disk failed, or is full.
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Disk {
+        /// What was tried.
+        action: &'static str,
+        /// On which file or directory.
+        path: PathBuf,
+        /// What the system said.
+        cause: Arc<io::Error>,
+    },
+    /// Stored bytes are not what was written. They are never served.
+    #[error("{} is damaged at byte {offset}: {what}; restore the data folder from a backup", path.display())]
+    Damaged {
+        /// The file.
+        path: PathBuf,
+        /// Where the damaged record starts.
+        offset: u64,
+        /// What is wrong there.
+        what: String,
+    },
+    /// Another process has the data folder.
+    #[error("the data folder {} is in use by {holder}; stop that, or choose another folder", path.display())]
+    Locked {
+        /// The data folder.
+        path: PathBuf,
+        /// The process, in its own words.
+        holder: String,
+    },
+    /// The data folder was written by a later release. It was left untouched.
+    #[error("the data folder {} has format {found}, and this Sluis reads only up to {supported}; use a newer Sluis", path.display())]
+    NewerFormat {
+        /// The data folder.
+        path: PathBuf,
+        /// Its format.
+        found: u32,
+        /// The latest that this release knows.
+        supported: u32,
+    },
+    /// One commit holds too much.
+    #[error("a commit of {size} bytes is over the limit of {limit}; split it")]
+    TooLarge {
+        /// Its stored size.
+        size: usize,
+        /// The limit.
+        limit: usize,
+    },
+    /// The store was closed.
+    #[error("the store is closed")]
+    Closed,
+}

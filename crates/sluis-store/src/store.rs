@@ -1,0 +1,124 @@
+//! What every backend promises about shards: groups keep their order and their cursors, readers see only what is
+//! durable, and they see a commit's groups in all shards or in none.
+
+use std::net::IpAddr;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use sluis_log::group::PackedGroup;
+
+use crate::{
+    Append, CommitError, Cursor, LogstoreId, ShardAddress, State, StoreError, Writer, WriterId,
+};
+
+/// Shards of log groups, and the state of those who write them.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// A client's write: a commit that belongs to no writer, so it has no state and is never fenced.
+    async fn append(&self, append: Append) -> Result<(), CommitError>;
+
+    /// Fences every earlier holder of `id`, then returns the new holder with the state. No commit of an earlier
+    /// holder takes effect after this returns, so the state settles any whose outcome was unknown.
+    async fn open_writer(&self, id: &WriterId) -> Result<(Box<dyn Writer>, State), StoreError>;
+
+    /// A writer's committed state, without fencing it. Empty if it has none.
+    async fn writer_state(&self, id: &WriterId) -> Result<State, StoreError>;
+
+    /// The writers that have state, in order. To delete one, open it and remove its keys.
+    async fn writers(&self) -> Result<Vec<WriterId>, StoreError>;
+
+    /// Reads from `from` on, without waiting for groups to arrive.
+    ///
+    /// A cursor before the shard's beginning reads from the beginning. A page may hold less than the limits allow,
+    /// but it is empty only at or past the end, or if `limits.groups` is 0.
+    async fn read(
+        &self,
+        shard: ShardAddress,
+        from: Cursor,
+        limits: ReadLimits,
+    ) -> Result<Page, StoreError>;
+
+    /// Where the shard begins and ends now.
+    async fn bounds(&self, shard: ShardAddress) -> Result<Bounds, StoreError>;
+
+    /// The first kept group that arrived at or after `time`, or else the end.
+    async fn cursor_at(&self, shard: ShardAddress, time: Timestamp) -> Result<Cursor, StoreError>;
+
+    /// Returns once any of these shards ends after the cursor beside it: at once if one already does. Safe to cancel.
+    async fn wait(&self, positions: &[(ShardAddress, Cursor)]);
+
+    /// Frees groups of the logstore that arrived before `arrived_before`. It works in large pieces, so such groups may
+    /// stay while later ones lie beside them; no later group goes. Cursors and running counts stay as they are.
+    async fn trim(&self, logstore: LogstoreId, arrived_before: Timestamp)
+    -> Result<(), StoreError>;
+
+    /// Deletes all that a logstore holds. An append that races with this may leave data for the next sweep.
+    async fn delete_logstore(&self, logstore: LogstoreId) -> Result<(), StoreError>;
+
+    /// The logstores that were appended to and not deleted since, in order. A sweep takes this list first, and then
+    /// deletes those that the catalog does not know.
+    async fn logstores(&self) -> Result<Vec<LogstoreId>, StoreError>;
+
+    /// Finishes the commits in hand, refuses later ones, and lets go of the storage. Nothing is lost without it.
+    async fn close(&self);
+}
+
+/// A log group as it is stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Envelope {
+    /// Its position in the shard.
+    pub cursor: Cursor,
+    /// When it was committed, to the microsecond. Never earlier than the group before it, whatever the clock does.
+    pub arrived: Timestamp,
+    /// Who sent it, if a client did.
+    pub client: Option<IpAddr>,
+    /// How many logs the shard took before this group, trimmed ones included.
+    pub logs_before: u64,
+    /// The group, as it came.
+    pub group: PackedGroup,
+}
+
+impl Envelope {
+    /// The place just after this group.
+    pub fn end(&self) -> Mark {
+        Mark { cursor: self.cursor.next(), logs: self.logs_before + u64::from(self.group.logs) }
+    }
+}
+
+/// A place between two groups of a shard.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mark {
+    /// The position of the group after it.
+    pub cursor: Cursor,
+    /// How many logs the shard took before it, trimmed ones included.
+    pub logs: u64,
+}
+
+/// What a shard holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bounds {
+    /// Before the oldest group kept.
+    pub begin: Mark,
+    /// After the newest group.
+    pub end: Mark,
+}
+
+/// How much one read may return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ReadLimits {
+    /// At most so many groups.
+    pub groups: usize,
+    /// At most so many bytes, counted uncompressed. The first group is returned whatever its size.
+    pub bytes: usize,
+}
+
+/// The result of a read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Page {
+    /// The groups, in order.
+    pub groups: Vec<Envelope>,
+    /// Where to read on.
+    pub next: Cursor,
+    /// What the shard held at the time.
+    pub bounds: Bounds,
+}
