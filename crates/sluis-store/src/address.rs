@@ -42,7 +42,7 @@ impl Cursor {
 }
 
 /// A shard. It need not be created: one that was never appended to is empty.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ShardAddress {
     /// The logstore that it belongs to.
     pub logstore: LogstoreId,

@@ -6,12 +6,13 @@ use std::net::IpAddr;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use sluis_log::group::PackedGroup;
 
 use crate::{ShardAddress, StoreError};
 
 /// Names a writer and its state, the same across restarts.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WriterId(pub String);
 
 impl fmt::Display for WriterId {
@@ -64,4 +65,14 @@ pub trait Writer: Send + Sync {
     ///
     /// Dropping the future leaves the outcome [unknown](CommitError::Unknown).
     async fn commit(&mut self, commit: Commit) -> Result<(), CommitError>;
+}
+
+impl CommitError {
+    /// For a commit of no writer, which cannot be fenced.
+    pub(crate) fn into_cause(self) -> StoreError {
+        match self {
+            Self::Refused(cause) | Self::Unknown(cause) => cause,
+            Self::Fenced => StoreError::Closed,
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! Why the store cannot do something. One failure may be told to many callers, so errors can be cloned.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Why the store cannot do something. The message includes the cause.
@@ -53,7 +53,21 @@ pub enum StoreError {
         /// The limit.
         limit: usize,
     },
+    /// Commits come faster than the journal is emptied.
+    #[error("the disk is not keeping up with the writes")]
+    Behind,
     /// The store was closed.
     #[error("the store is closed")]
     Closed,
+}
+
+impl StoreError {
+    /// For `map_err`: says what was tried, and on which file.
+    pub(crate) fn disk(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Disk { action, path: path.to_owned(), cause: Arc::new(cause) }
+    }
+
+    pub(crate) fn damaged(path: &Path, offset: u64, what: impl ToString) -> Self {
+        Self::Damaged { path: path.to_owned(), offset, what: what.to_string() }
+    }
 }

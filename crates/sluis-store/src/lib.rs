@@ -9,10 +9,12 @@ mod address;
 mod catalog;
 mod commit;
 mod error;
+mod local;
 mod store;
 
 pub use address::{Cursor, LogstoreId, ShardAddress, ShardId};
 pub use catalog::{Catalog, CatalogError, Change, Document, Version};
 pub use commit::{Append, Commit, CommitError, State, Writer, WriterId};
 pub use error::StoreError;
+pub use local::{LocalOptions, LocalStore, TornTail};
 pub use store::{Bounds, Envelope, Mark, Page, ReadLimits, Store};

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use sluis_log::group::PackedGroup;
 
 use crate::{
@@ -86,7 +87,7 @@ impl Envelope {
 }
 
 /// A place between two groups of a shard.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark {
     /// The position of the group after it.
     pub cursor: Cursor,

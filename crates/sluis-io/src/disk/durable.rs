@@ -7,21 +7,23 @@ use super::{Access, Disk};
 
 /// Makes a directory and any missing parents.
 ///
-/// The directory's name is synced even if it was there, since whoever made it may have died before doing so.
+/// Each name on the way is synced even if it was there, since whoever made it may have died before doing so.
 pub fn create_dir_all(disk: &dyn Disk, path: &Path) -> io::Result<()> {
-    let parent = directory_of(path);
-    let mut created = disk.create_dir(path);
-    if parent != path
-        && created.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
-    {
-        create_dir_all(disk, parent)?;
-        created = disk.create_dir(path);
+    use io::ErrorKind::{AlreadyExists, InvalidInput, PermissionDenied, ReadOnlyFilesystem};
+    if path.file_name().is_none() {
+        return Ok(());
     }
-    match created {
+    let parent = directory_of(path);
+    create_dir_all(disk, parent)?;
+    match disk.create_dir(path) {
         Ok(()) => disk.sync_dir(parent),
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => match disk.sync_dir(parent) {
-            // A directory that was set up for us may lie in one that we may not open.
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        Err(error) if error.kind() == AlreadyExists => match disk.sync_dir(parent) {
+            // A directory that was set up for us may lie in one that is not ours to sync.
+            Err(error)
+                if matches!(error.kind(), PermissionDenied | InvalidInput | ReadOnlyFilesystem) =>
+            {
+                Ok(())
+            }
             synced => synced,
         },
         Err(error) => Err(error),

@@ -1,8 +1,9 @@
 //! The disk, with no more promised than POSIX does: a file's bytes survive a power cut once the file is synced, and
-//! its name once its directory is. Every call blocks, so async code makes them in `spawn_blocking`.
+//! its name once its directory is. Every call blocks, so async code makes them through [`blocking`](crate::blocking).
 
 mod durable;
 mod real;
+mod simulated;
 
 use std::fmt::Debug;
 use std::io;
@@ -10,6 +11,7 @@ use std::path::Path;
 
 pub use durable::{create_dir_all, replace_file};
 pub use real::RealDisk;
+pub use simulated::{Fault, SimulatedDisk};
 
 /// A file system. What it creates is private to the process's user.
 pub trait Disk: Debug + Send + Sync {

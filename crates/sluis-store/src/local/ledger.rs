@@ -1,0 +1,146 @@
+//! All that the store knows, in memory: the last checkpoint with the journal's records applied.
+//!
+//! A record is applied only when it is durable, and in the same way when it is new and when it is replayed. So what
+//! readers see is what a restart would find. The checkpoint stores these types, in postcard's encoding.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::entry::Entry;
+use super::journal::{JournalFile, Place};
+use super::record::{Label, Operation, Record};
+use super::segment::Segment;
+use crate::{
+    Bounds, Cursor, Document, LogstoreId, Mark, ShardAddress, ShardId, State, Version, WriterId,
+};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Ledger {
+    pub(super) shards: BTreeMap<ShardAddress, Shard>,
+    pub(super) writers: BTreeMap<WriterId, State>,
+    pub(super) documents: BTreeMap<String, Document>,
+    pub(super) version: Version,
+    pub(super) last_id: u64,
+    /// How many groups all tails hold.
+    #[serde(skip)]
+    pub(super) tail_groups: usize,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Shard {
+    pub(super) segments: Vec<Segment>,
+    /// The groups after the last segment, which are still in the journal.
+    #[serde(skip)]
+    pub(super) tail: VecDeque<(Arc<JournalFile>, Entry)>,
+    end: Mark,
+    last_arrived: i64,
+}
+
+impl Ledger {
+    pub(super) fn apply(&mut self, record: Record, mut place: Place) {
+        for operation in record.operations {
+            match operation {
+                Operation::Append(address, label) => {
+                    self.shards.entry(address).or_default().push(label, record.time, &place);
+                    self.tail_groups += 1;
+                    place.offset += u64::from(label.size);
+                }
+                Operation::SetState(writer, changes) => {
+                    let mut state = self.writers.remove(&writer).unwrap_or_default();
+                    change(&mut state, changes, |value| value);
+                    if !state.is_empty() {
+                        self.writers.insert(writer, state);
+                    }
+                }
+                Operation::SetDocuments(changes) => {
+                    self.version.0 += 1;
+                    change(&mut self.documents, changes, |value| Document {
+                        version: self.version,
+                        value,
+                    });
+                }
+                Operation::TakeId => self.last_id += 1,
+                Operation::Trim(address, before) => {
+                    if let Some(shard) = self.shards.get_mut(&address) {
+                        shard.segments.retain(|segment| segment.begin.cursor >= before);
+                    }
+                }
+                Operation::DeleteLogstore(logstore) => {
+                    let deleted = self.shards.extract_if(addresses(logstore), |_, _| true);
+                    self.tail_groups -= deleted.map(|(_, shard)| shard.tail.len()).sum::<usize>();
+                }
+            }
+        }
+    }
+
+    pub(super) fn bounds(&self, address: ShardAddress) -> Bounds {
+        self.shards.get(&address).map(Shard::bounds).unwrap_or_default()
+    }
+
+    pub(super) fn shards_of(
+        &self,
+        logstore: LogstoreId,
+    ) -> impl Iterator<Item = (&ShardAddress, &Shard)> {
+        self.shards.range(addresses(logstore))
+    }
+
+    /// Takes over the segments of an earlier copy of this ledger, into which that copy's tails were moved.
+    pub(super) fn adopt_segments(&mut self, copy: &Self) {
+        for (address, flushed) in &copy.shards {
+            if let Some(shard) = self.shards.get_mut(address) {
+                let moved = (flushed.end.cursor.0 - shard.tail_begin().0) as usize;
+                shard.tail.drain(..moved);
+                shard.tail.shrink_to_fit();
+                shard.segments.clone_from(&flushed.segments);
+                self.tail_groups -= moved;
+            }
+        }
+    }
+}
+
+impl Shard {
+    fn push(&mut self, label: Label, time: i64, place: &Place) {
+        self.last_arrived = self.last_arrived.max(time);
+        let entry = Entry {
+            offset: place.offset,
+            arrived: self.last_arrived,
+            logs_before: self.end.logs,
+            label,
+        };
+        self.tail.push_back((place.journal.clone(), entry));
+        self.end =
+            Mark { cursor: self.end.cursor.next(), logs: self.end.logs + u64::from(label.logs) };
+    }
+
+    pub(super) fn tail_begin(&self) -> Cursor {
+        Cursor(self.end.cursor.0 - self.tail.len() as u64)
+    }
+
+    pub(super) fn bounds(&self) -> Bounds {
+        let begin = match (self.segments.first(), self.tail.front()) {
+            (Some(segment), _) => segment.begin,
+            (None, Some((_, entry))) => Mark { cursor: self.tail_begin(), logs: entry.logs_before },
+            (None, None) => self.end,
+        };
+        Bounds { begin, end: self.end }
+    }
+}
+
+fn addresses(logstore: LogstoreId) -> std::ops::RangeInclusive<ShardAddress> {
+    ShardAddress::new(logstore, ShardId(0))..=ShardAddress::new(logstore, ShardId(u32::MAX))
+}
+
+fn change<V, T>(
+    map: &mut BTreeMap<String, T>,
+    changes: Vec<(String, Option<V>)>,
+    wrap: impl Fn(V) -> T,
+) {
+    for (key, value) in changes {
+        match value {
+            Some(value) => map.insert(key, wrap(value)),
+            None => map.remove(&key),
+        };
+    }
+}

@@ -1,0 +1,230 @@
+//! The store and the catalog on one machine's disk. `docs/storage.md` describes the files.
+//!
+//! Every change goes to one [`journal`], so one sync serves all shards and a commit is atomic across them. The
+//! [`committer`] writes it, the [`ledger`] is its sum in memory, and the [`keeper`] empties it into [`segment`]s.
+
+mod api;
+mod checkpoint;
+mod committer;
+mod entry;
+mod folder;
+mod frame;
+mod journal;
+mod keeper;
+mod ledger;
+mod read;
+mod record;
+mod segment;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, Weak};
+use std::thread::{self, JoinHandle};
+
+use bytes::Bytes;
+use parking_lot::{Mutex, RwLock};
+use sluis_io::{Clock, Disk, RealDisk, SystemClock};
+use tokio::sync::{Notify, oneshot, watch};
+
+use self::checkpoint::Checkpoint;
+use self::committer::{Committer, Reply, Request};
+use self::folder::{Folder, Lock};
+use self::frame::Salt;
+use self::journal::Journal;
+pub use self::journal::TornTail;
+use self::keeper::{Chore, Keeper};
+use self::ledger::Ledger;
+use self::record::{Operation, Record};
+use crate::{CommitError, LogstoreId, StoreError, Version};
+
+/// What a [`LocalStore`] runs on, and the sizes of its files.
+#[derive(Clone, Debug)]
+pub struct LocalOptions {
+    /// Where the files are.
+    pub disk: Arc<dyn Disk>,
+    /// Tells arrival times.
+    pub clock: Arc<dyn Clock>,
+    /// The journal is emptied at this size, which bounds the work of a restart.
+    pub journal_bytes: u64,
+    /// It is also emptied at this many groups, which bounds memory: each takes about 80 bytes.
+    pub journal_groups: usize,
+    /// A segment takes no more groups once it has this size.
+    pub segment_bytes: u64,
+}
+
+impl Default for LocalOptions {
+    fn default() -> Self {
+        Self {
+            disk: Arc::new(RealDisk),
+            clock: Arc::new(SystemClock),
+            journal_bytes: 64 << 20,
+            journal_groups: 100_000,
+            segment_bytes: 128 << 20,
+        }
+    }
+}
+
+/// A [`Store`](crate::Store) and [`Catalog`](crate::Catalog) in a data folder, which it owns until it is closed.
+pub struct LocalStore {
+    shared: Arc<Shared>,
+    requests: Sender<Request>,
+    chores: Sender<Chore>,
+    running: Mutex<Option<Running>>,
+    torn_tail: Option<TornTail>,
+}
+
+struct Running {
+    committer: JoinHandle<()>,
+    keeper: JoinHandle<()>,
+    _lock: Lock,
+}
+
+/// What the threads and the readers share. Whoever needs both locks takes `journal` first.
+struct Shared {
+    options: LocalOptions,
+    folder: Folder,
+    salt: Salt,
+    journal: Mutex<Journal>,
+    ledger: RwLock<Ledger>,
+    /// Wakes those who wait for a logstore to grow.
+    watchers: Mutex<HashMap<LogstoreId, Weak<Notify>>>,
+    catalog_version: watch::Sender<Version>,
+}
+
+impl LocalStore {
+    /// Opens the folder, or makes it, and recovers from whatever ended its last use. Blocks.
+    pub fn open(data_dir: &Path, options: LocalOptions) -> Result<Self, StoreError> {
+        let (folder, lock) = Folder::claim(options.disk.clone(), data_dir)?;
+        let Checkpoint { salt, journal: first_journal, mut ledger } = Checkpoint::load(&folder)?;
+        let salt = Salt(salt);
+        let (journal, torn_tail) =
+            Journal::recover(&folder, first_journal, salt, |record, place| {
+                ledger.apply(record, place)
+            })?;
+        let shared = Arc::new(Shared {
+            options,
+            folder,
+            salt,
+            journal: Mutex::new(journal),
+            catalog_version: watch::Sender::new(ledger.version),
+            ledger: RwLock::new(ledger),
+            watchers: Mutex::default(),
+        });
+        let keeper = Keeper(shared.clone());
+        keeper.sweep(first_journal)?;
+
+        let (requests, request_queue) = mpsc::channel();
+        let (chores, chore_queue) = mpsc::channel();
+        let (committer_shared, committer_chores) = (shared.clone(), chores.clone());
+        let spawn = |name: &str, work: Box<dyn FnOnce() + Send>| {
+            thread::Builder::new()
+                .name(name.into())
+                .spawn(work)
+                .map_err(StoreError::disk("start a thread for", data_dir))
+        };
+        let running = Running {
+            keeper: spawn("keeper", Box::new(move || keeper.run(&chore_queue)))?,
+            committer: spawn(
+                "committer",
+                Box::new(move || {
+                    Committer::run(committer_shared, &request_queue, committer_chores)
+                }),
+            )?,
+            _lock: lock,
+        };
+        Ok(Self { shared, requests, chores, running: Mutex::new(Some(running)), torn_tail })
+    }
+
+    /// What opening discarded, for the operator to be told.
+    pub fn torn_tail(&self) -> Option<&TornTail> {
+        self.torn_tail.as_ref()
+    }
+
+    /// Empties the journal now, as happens by itself when it is full.
+    pub async fn checkpoint(&self) -> Result<(), StoreError> {
+        self.do_chore(Chore::Checkpoint).await
+    }
+
+    async fn do_chore(
+        &self,
+        chore: impl FnOnce(Reply<(), StoreError>) -> Chore,
+    ) -> Result<(), StoreError> {
+        ask(&self.chores, chore).await.unwrap_or(Err(StoreError::Closed))
+    }
+
+    /// Tells the threads to stop. They have once the result is joined.
+    fn stop(&self) -> Option<Running> {
+        let running = self.running.lock().take()?;
+        // A thread that no longer listens has panicked, and is stopped already.
+        let _ = (self.chores.send(Chore::Stop), self.requests.send(Request::Stop));
+        Some(running)
+    }
+}
+
+impl Running {
+    fn join(self) {
+        // A panic was reported when it happened.
+        let _ = (self.keeper.join(), self.committer.join());
+    }
+}
+
+impl Drop for LocalStore {
+    fn drop(&mut self) {
+        if let Some(running) = self.stop() {
+            running.join();
+        }
+    }
+}
+
+/// Sends a thread a message, and waits for its reply. `None` if the thread stopped without handling it.
+async fn ask<M, T>(thread: &Sender<M>, message: impl FnOnce(oneshot::Sender<T>) -> M) -> Option<T> {
+    let (reply, answer) = oneshot::channel();
+    thread.send(message(reply)).ok()?;
+    answer.await.ok()
+}
+
+impl Shared {
+    /// Makes the operations durable, and then visible.
+    fn write(&self, operations: Vec<Operation>, groups: &[Bytes]) -> Result<(), CommitError> {
+        let mut grown: Vec<LogstoreId> = operations
+            .iter()
+            .filter_map(|operation| match operation {
+                Operation::Append(address, _) => Some(address.logstore),
+                _ => None,
+            })
+            .collect();
+        grown.dedup();
+
+        let mut journal = self.journal.lock();
+        let record = Record { time: self.options.clock.now().as_microsecond(), operations };
+        let place = journal.append(&record, groups)?;
+        let mut ledger = self.ledger.write();
+        ledger.apply(record, place);
+        let version = ledger.version;
+        drop(ledger);
+        self.catalog_version.send_if_modified(|seen| std::mem::replace(seen, version) != version);
+        drop(journal);
+
+        let watchers = self.watchers.lock();
+        for watcher in grown.iter().filter_map(|logstore| watchers.get(logstore)?.upgrade()) {
+            watcher.notify_waiters();
+        }
+        Ok(())
+    }
+
+    fn needs_checkpoint(&self) -> bool {
+        self.journal.lock().size() >= self.options.journal_bytes
+            || self.ledger.read().tail_groups >= self.options.journal_groups
+    }
+
+    fn watcher(&self, logstore: LogstoreId) -> Arc<Notify> {
+        let mut watchers = self.watchers.lock();
+        let slot = watchers.entry(logstore).or_default();
+        slot.upgrade().unwrap_or_else(|| {
+            let watcher = Arc::default();
+            *slot = Arc::downgrade(&watcher);
+            watcher
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! Reading a shard: from its segments, or from the journal for its tail. No lock is held while the disk is read.
+
+use sluis_io::disk::Access;
+
+use super::Shared;
+use super::entry;
+use super::segment::{OpenSegment, Segment, up_to_damage};
+use crate::{Bounds, Cursor, Envelope, Page, ReadLimits, ShardAddress, StoreError};
+
+impl Shared {
+    pub(super) fn read(
+        &self,
+        address: ShardAddress,
+        from: Cursor,
+        limits: ReadLimits,
+    ) -> Result<Page, StoreError> {
+        loop {
+            let ledger = self.ledger.read();
+            let Some(shard) = ledger.shards.get(&address) else {
+                return Ok(page(from, Vec::new(), Bounds::default()));
+            };
+            let bounds = shard.bounds();
+            let from = from.max(bounds.begin.cursor);
+
+            let holder = shard.segments.partition_point(|segment| segment.end() <= from);
+            if let Some(&segment) = shard.segments.get(holder) {
+                drop(ledger);
+                let Some(open) = self.open_segment(address, segment)? else { continue };
+                return Ok(page(from, open.read(from, limits)?, bounds));
+            }
+
+            let skipped = from.min(bounds.end.cursor).0 - shard.tail_begin().0;
+            let tail = shard.tail.range(skipped as usize..);
+            let count = entry::count_within(tail.clone().map(|(_, entry)| entry), limits);
+            let wanted: Vec<_> = tail.take(count).cloned().collect();
+            drop(ledger);
+            let groups =
+                up_to_damage(wanted.iter().zip(from.0..).map(|((journal, entry), cursor)| {
+                    let bytes = journal.file.read_at(entry.offset, entry.label.size as usize);
+                    let bytes = bytes.map_err(StoreError::disk("read", &journal.path))?;
+                    entry.envelope(Cursor(cursor), bytes.into(), &journal.path)
+                }))?;
+            return Ok(page(from, groups, bounds));
+        }
+    }
+
+    /// `time` is in Unix microseconds.
+    pub(super) fn cursor_at(&self, address: ShardAddress, time: i64) -> Result<Cursor, StoreError> {
+        loop {
+            let ledger = self.ledger.read();
+            let Some(shard) = ledger.shards.get(&address) else { return Ok(Cursor(0)) };
+            let holder = shard.segments.partition_point(|segment| segment.last_arrived < time);
+            let Some(&segment) = shard.segments.get(holder) else {
+                let earlier = shard.tail.partition_point(|(_, entry)| entry.arrived < time);
+                return Ok(Cursor(shard.tail_begin().0 + earlier as u64));
+            };
+            drop(ledger);
+            if let Some(open) = self.open_segment(address, segment)? {
+                return open.cursor_at(time);
+            }
+        }
+    }
+
+    /// `None` if the segment was trimmed or deleted since it was looked up.
+    fn open_segment(
+        &self,
+        address: ShardAddress,
+        segment: Segment,
+    ) -> Result<Option<OpenSegment>, StoreError> {
+        let is_kept = || {
+            let ledger = self.ledger.read();
+            let mut segments =
+                ledger.shards.get(&address).into_iter().flat_map(|shard| &shard.segments);
+            segments.any(|kept| kept.begin == segment.begin)
+        };
+        match OpenSegment::open(&self.folder, address, segment, Access::Read) {
+            Err(_) if !is_kept() => Ok(None),
+            opened => opened.map(Some),
+        }
+    }
+}
+
+fn page(from: Cursor, groups: Vec<Envelope>, bounds: Bounds) -> Page {
+    Page { next: groups.last().map_or(from, |last| last.cursor.next()), groups, bounds }
+}
