@@ -94,8 +94,7 @@ impl Payload {
 
     /// Gives back what [`new`](Self::new) wrapped.
     pub fn into_inner<T: Any>(self) -> Result<T, ConnectorError> {
-        let encoded =
-            self.0.downcast().map_err(|_| "a sink was handed what another sink encoded")?;
+        let encoded = self.0.downcast().map_err(|_| "a sink was handed what another sink encoded")?;
         Ok(*encoded)
     }
 }

@@ -33,11 +33,7 @@ pub trait Source: Send + Sync {
     /// Starts reading after `position`, which is empty for a new job.
     ///
     /// After any error the runner drops the reader and opens another at the last committed position.
-    async fn open(
-        &self,
-        position: Position,
-        mode: Mode,
-    ) -> Result<Box<dyn SourceReader>, ConnectorError>;
+    async fn open(&self, position: Position, mode: Mode) -> Result<Box<dyn SourceReader>, ConnectorError>;
 }
 
 /// An open source.

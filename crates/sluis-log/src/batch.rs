@@ -17,10 +17,7 @@ pub struct Field<'a> {
 impl<'a> Field<'a> {
     /// A field that is not null.
     #[inline]
-    pub fn new(
-        name: &'a (impl AsRef<[u8]> + ?Sized),
-        value: &'a (impl AsRef<[u8]> + ?Sized),
-    ) -> Self {
+    pub fn new(name: &'a (impl AsRef<[u8]> + ?Sized), value: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
         Self { name: name.as_ref(), value: Some(value.as_ref()) }
     }
 }

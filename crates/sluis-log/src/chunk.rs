@@ -50,9 +50,10 @@ impl Needs {
         match self {
             Self::All => true,
             // Names of one length seldom share their first byte, which spares most calls to compare them.
-            Self::Only(names) => names.iter().map(String::as_bytes).any(|needed| {
-                needed.len() == name.len() && needed.first() == name.first() && needed == name
-            }),
+            Self::Only(names) => names
+                .iter()
+                .map(String::as_bytes)
+                .any(|needed| needed.len() == name.len() && needed.first() == name.first() && needed == name),
         }
     }
 }

@@ -34,8 +34,7 @@ impl Codec {
             Self::Lz4 => Ok(lz4_flex::block::compress(raw)),
             Self::Zstd => zstd::bulk::compress(raw, 1),
             Self::Deflate => {
-                let mut encoder =
-                    flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+                let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
                 encoder.write_all(raw).and_then(|()| encoder.finish())
             }
         };
@@ -43,16 +42,10 @@ impl Codec {
     }
 
     /// Decompresses `packed`, which must give exactly `raw_size` bytes. The caller bounds `raw_size`.
-    pub fn decompress(
-        self,
-        packed: &[u8],
-        raw_size: usize,
-    ) -> Result<Cow<'_, [u8]>, DecompressError> {
+    pub fn decompress(self, packed: &[u8], raw_size: usize) -> Result<Cow<'_, [u8]>, DecompressError> {
         let raw = match self {
             Self::None => Ok(Cow::Borrowed(packed)),
-            Self::Lz4 => lz4_flex::block::decompress(packed, raw_size)
-                .map(Cow::Owned)
-                .map_err(io::Error::other),
+            Self::Lz4 => lz4_flex::block::decompress(packed, raw_size).map(Cow::Owned).map_err(io::Error::other),
             Self::Zstd => zstd::bulk::decompress(packed, raw_size).map(Cow::Owned),
             Self::Deflate => {
                 let mut raw = Vec::with_capacity(raw_size);

@@ -32,7 +32,5 @@ pub fn is_time(name: &[u8]) -> bool {
 pub fn is_reserved(name: &[u8]) -> bool {
     name.starts_with(b"__")
         && (name.starts_with(TAG_PREFIX.as_bytes())
-            || [TIME, NANOS, TOPIC, SOURCE, CATEGORY, MACHINE_UUID]
-                .iter()
-                .any(|reserved| name == reserved.as_bytes()))
+            || [TIME, NANOS, TOPIC, SOURCE, CATEGORY, MACHINE_UUID].iter().any(|reserved| name == reserved.as_bytes()))
 }

@@ -7,12 +7,8 @@ use sluis_log::Codec;
 use crate::{ApiError, ErrorCode, header};
 
 /// `gzip` is zlib too, despite its name.
-const CODECS: [(&str, Codec); 4] = [
-    ("lz4", Codec::Lz4),
-    ("zstd", Codec::Zstd),
-    ("deflate", Codec::Deflate),
-    ("gzip", Codec::Deflate),
-];
+const CODECS: [(&str, Codec); 4] =
+    [("lz4", Codec::Lz4), ("zstd", Codec::Zstd), ("deflate", Codec::Deflate), ("gzip", Codec::Deflate)];
 
 /// A codec, under the name that the other end knows it by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +21,7 @@ pub struct NamedCodec {
 
 impl NamedCodec {
     fn find(wanted: &str) -> Option<Self> {
-        let (name, codec) =
-            CODECS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
+        let (name, codec) = CODECS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
         Some(Self { name, codec })
     }
 
@@ -51,18 +46,15 @@ impl Compression {
         let Some(name) = header::text(headers, header::COMPRESS_TYPE) else { return Ok(None) };
         let NamedCodec { codec, .. } = NamedCodec::find(&name).ok_or_else(|| {
             let known = CODECS.map(|(name, _)| name).join(", ");
-            ErrorCode::InvalidCompressType
-                .because(format!("the codec {name:?} is not one of {known}"))
+            ErrorCode::InvalidCompressType.because(format!("the codec {name:?} is not one of {known}"))
         })?;
         let size = header::text(headers, header::BODY_RAW_SIZE).ok_or_else(|| {
             ErrorCode::MissingBodyRawSize
                 .because(format!("a compressed body needs the header {}", header::BODY_RAW_SIZE))
         })?;
         let raw_size = size.parse().map_err(|_| {
-            ErrorCode::InvalidBodyRawSize.because(format!(
-                "{} must be a number of bytes, not {size:?}",
-                header::BODY_RAW_SIZE
-            ))
+            ErrorCode::InvalidBodyRawSize
+                .because(format!("{} must be a number of bytes, not {size:?}", header::BODY_RAW_SIZE))
         })?;
         Ok(Some(Self { codec, raw_size }))
     }

@@ -25,9 +25,8 @@ pub fn decode(cursor: &str) -> Result<u64, ApiError> {
         let signed: i64 = str::from_utf8(&digits).ok()?.parse().ok()?;
         u64::try_from(signed).ok()
     };
-    position().ok_or_else(|| {
-        ErrorCode::InvalidCursor.because(format!("{cursor:?} is not a cursor; GetCursor gives one"))
-    })
+    position()
+        .ok_or_else(|| ErrorCode::InvalidCursor.because(format!("{cursor:?} is not a cursor; GetCursor gives one")))
 }
 
 #[cfg(test)]
@@ -45,8 +44,7 @@ mod tests {
 
     #[test]
     fn anything_but_a_position_is_an_invalid_cursor() {
-        let spelled =
-            ["-1", "1.5", "9223372036854775808"].map(|text| PADDING_OPTIONAL.encode(text));
+        let spelled = ["-1", "1.5", "9223372036854775808"].map(|text| PADDING_OPTIONAL.encode(text));
         for cursor in spelled.iter().map(String::as_str).chain(["", "not-a-cursor"]) {
             assert_eq!(decode(cursor).unwrap_err().code, ErrorCode::InvalidCursor, "{cursor}");
         }

@@ -12,8 +12,7 @@ use crate::{ApiError, ErrorCode};
 /// Reads a request's body.
 pub fn from_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
     serde_json::from_slice(body).map_err(|cause| {
-        ErrorCode::ParameterInvalid
-            .because(format!("the body is not the JSON that this call takes: {cause}"))
+        ErrorCode::ParameterInvalid.because(format!("the body is not the JSON that this call takes: {cause}"))
     })
 }
 
@@ -94,11 +93,7 @@ pub struct Logstore {
     #[serde(deserialize_with = "positive", skip_serializing_if = "Option::is_none")]
     pub max_split_shard: Option<u32>,
     /// Days in the hot tier.
-    #[serde(
-        rename = "hot_ttl",
-        deserialize_with = "positive",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(rename = "hot_ttl", deserialize_with = "positive", skip_serializing_if = "Option::is_none")]
     pub hot_ttl: Option<u32>,
     /// Days in the next tier.
     #[serde(rename = "infrequentAccessTTL", deserialize_with = "positive")]
@@ -189,9 +184,9 @@ fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D:
 fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
     match Option::<i64>::deserialize(deserializer)? {
         None | Some(0 | -1) => Ok(None),
-        Some(number) => u32::try_from(number)
-            .map(Some)
-            .map_err(|_| serde::de::Error::custom(format!("{number} is out of range"))),
+        Some(number) => {
+            u32::try_from(number).map(Some).map_err(|_| serde::de::Error::custom(format!("{number} is out of range")))
+        }
     }
 }
 
@@ -201,8 +196,7 @@ mod tests {
 
     #[test]
     fn every_spelling_of_absent_is_none() {
-        let body =
-            br#"{"ttl": 0, "hot_ttl": -1, "shardCount": null, "mode": "", "autoSplit": null}"#;
+        let body = br#"{"ttl": 0, "hot_ttl": -1, "shardCount": null, "mode": "", "autoSplit": null}"#;
         assert_eq!(from_json(body), Ok(Logstore::default()));
     }
 

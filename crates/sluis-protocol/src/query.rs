@@ -28,17 +28,14 @@ impl Query {
 
     /// The value of a parameter that the call cannot do without.
     pub fn required(&self, name: &str) -> Result<&str, ApiError> {
-        self.get(name).ok_or_else(|| {
-            ErrorCode::ParameterInvalid.because(format!("the parameter `{name}` is missing"))
-        })
+        self.get(name).ok_or_else(|| ErrorCode::ParameterInvalid.because(format!("the parameter `{name}` is missing")))
     }
 
     /// A parameter that is a count or an offset, if it is there.
     pub fn whole_number(&self, name: &str) -> Result<Option<usize>, ApiError> {
         let Some(value) = self.get(name) else { return Ok(None) };
         usize::from_str(value).map(Some).map_err(|_| {
-            ErrorCode::ParameterInvalid
-                .because(format!("`{name}` must be a whole number, 0 or more, not {value:?}"))
+            ErrorCode::ParameterInvalid.because(format!("`{name}` must be a whole number, 0 or more, not {value:?}"))
         })
     }
 }

@@ -9,9 +9,7 @@ use crate::StoreError;
 
 /// Which change wrote a document. Versions rise across the whole catalog, so a key that is deleted and made again
 /// never has a version that it had before.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Version(pub u64);
 
 /// A value in the catalog.
@@ -73,12 +71,7 @@ pub trait Catalog: Send + Sync {
     async fn new_id(&self) -> Result<u64, CatalogError>;
 
     /// Writes one document, if it has the `expected` version; with `None`, if it does not exist.
-    async fn put(
-        &self,
-        key: &str,
-        expected: Option<Version>,
-        value: Bytes,
-    ) -> Result<Version, CatalogError> {
+    async fn put(&self, key: &str, expected: Option<Version>, value: Bytes) -> Result<Version, CatalogError> {
         self.apply(vec![Change { key: key.to_owned(), expected, value: Some(value) }]).await
     }
 

@@ -8,9 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sluis_log::group::PackedGroup;
 
-use crate::{
-    Append, CommitError, Cursor, LogstoreId, ShardAddress, State, StoreError, Writer, WriterId,
-};
+use crate::{Append, CommitError, Cursor, LogstoreId, ShardAddress, State, StoreError, Writer, WriterId};
 
 /// Shards of log groups, and the state of those who write them.
 #[async_trait]
@@ -32,12 +30,7 @@ pub trait Store: Send + Sync {
     ///
     /// A cursor before the shard's beginning reads from the beginning. A page may hold less than the limits allow,
     /// but it is empty only at or past the end, or if `limits.groups` is 0.
-    async fn read(
-        &self,
-        shard: ShardAddress,
-        from: Cursor,
-        limits: ReadLimits,
-    ) -> Result<Page, StoreError>;
+    async fn read(&self, shard: ShardAddress, from: Cursor, limits: ReadLimits) -> Result<Page, StoreError>;
 
     /// Where the shard begins and ends now.
     async fn bounds(&self, shard: ShardAddress) -> Result<Bounds, StoreError>;
@@ -50,8 +43,7 @@ pub trait Store: Send + Sync {
 
     /// Frees groups of the logstore that arrived before `arrived_before`. It works in large pieces, so such groups may
     /// stay while later ones lie beside them; no later group goes. Cursors and running counts stay as they are.
-    async fn trim(&self, logstore: LogstoreId, arrived_before: Timestamp)
-    -> Result<(), StoreError>;
+    async fn trim(&self, logstore: LogstoreId, arrived_before: Timestamp) -> Result<(), StoreError>;
 
     /// Deletes all that a logstore holds. An append that races with this may leave data for the next sweep.
     async fn delete_logstore(&self, logstore: LogstoreId) -> Result<(), StoreError>;

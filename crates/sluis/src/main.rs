@@ -26,11 +26,7 @@ struct CommandLine {
 
 fn main() -> ExitCode {
     let CommandLine { command, log_level } = CommandLine::parse();
-    tracing_subscriber::fmt()
-        .with_max_level(log_level)
-        .with_target(false)
-        .with_writer(|| progress::Stderr)
-        .init();
+    tracing_subscriber::fmt().with_max_level(log_level).with_target(false).with_writer(|| progress::Stderr).init();
     match command.execute() {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),

@@ -39,11 +39,8 @@ pub(crate) struct Progress(ProgressBar);
 impl Progress {
     /// Starts the clock. The line shows from the first [`set`](Self::set) on.
     pub(crate) fn start() -> Self {
-        let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
-            .expect("the template is valid");
-        Self(SCREEN.add(
-            ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear),
-        ))
+        let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}").expect("the template is valid");
+        Self(SCREEN.add(ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear)))
     }
 
     /// Shows how many logs were read so far, the rate, and `detail`. Cheap enough to call for every batch.

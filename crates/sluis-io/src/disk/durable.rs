@@ -19,11 +19,7 @@ pub fn create_dir_all(disk: &dyn Disk, path: &Path) -> io::Result<()> {
         Ok(()) => disk.sync_dir(parent),
         Err(error) if error.kind() == AlreadyExists => match disk.sync_dir(parent) {
             // A directory that was set up for us may lie in one that is not ours to sync.
-            Err(error)
-                if matches!(error.kind(), PermissionDenied | InvalidInput | ReadOnlyFilesystem) =>
-            {
-                Ok(())
-            }
+            Err(error) if matches!(error.kind(), PermissionDenied | InvalidInput | ReadOnlyFilesystem) => Ok(()),
             synced => synced,
         },
         Err(error) => Err(error),

@@ -162,15 +162,11 @@ impl SimulatedDisk {
         }
         // A rename is atomic, so a file that kept its new name has lost its old one.
         let is_current = |path: &PathBuf, node: &Node| state.names.get(path) == Some(node);
-        let current: Vec<Node> = state
+        let current: Vec<Node> =
+            state.durable_names.iter().filter(|(path, node)| is_current(path, node)).map(|(_, node)| *node).collect();
+        state
             .durable_names
-            .iter()
-            .filter(|(path, node)| is_current(path, node))
-            .map(|(_, node)| *node)
-            .collect();
-        state.durable_names.retain(|path, node| {
-            is_current(path, node) || *node == Node::Directory || !current.contains(node)
-        });
+            .retain(|path, node| is_current(path, node) || *node == Node::Directory || !current.contains(node));
         state.names.clear();
         // Parents sort first, so what lay in a lost directory is lost with it.
         for (path, node) in std::mem::take(&mut state.durable_names) {
@@ -181,8 +177,8 @@ impl SimulatedDisk {
         state.durable_names = state.names.clone();
         for file in &mut state.files {
             let (old, new) = (file.durable.len(), file.bytes.len());
-            let size = [old, new, state.random.random_range(old.min(new)..=old.max(new))]
-                [state.random.random_range(0..3)];
+            let size =
+                [old, new, state.random.random_range(old.min(new)..=old.max(new))][state.random.random_range(0..3)];
             let share = [0.0, 0.5, 1.0][state.random.random_range(0..3)];
             file.write_back(size, || state.random.random_bool(share));
             file.bytes.clone_from(&file.durable);
@@ -199,11 +195,7 @@ impl SimulatedDisk {
 
     fn live(&self) -> io::Result<MutexGuard<'_, State>> {
         let state = self.state.lock();
-        if state.boot == self.boot {
-            Ok(state)
-        } else {
-            Err(io::Error::other("the process is gone"))
-        }
+        if state.boot == self.boot { Ok(state) } else { Err(io::Error::other("the process is gone")) }
     }
 }
 
@@ -216,11 +208,7 @@ impl Disk for SimulatedDisk {
             state.files.push(Contents::default());
         }
         match state.node(path)? {
-            Node::File(index) => Ok(Box::new(SimulatedFile {
-                disk: self.clone(),
-                index,
-                has_lock: Mutex::new(false),
-            })),
+            Node::File(index) => Ok(Box::new(SimulatedFile { disk: self.clone(), index, has_lock: Mutex::new(false) })),
             Node::Directory => Err(ErrorKind::IsADirectory.into()),
         }
     }
@@ -237,9 +225,7 @@ impl Disk for SimulatedDisk {
         let state = self.live()?;
         state.node(directory)?;
         let children = state.names.keys().filter(|path| path.parent() == Some(directory));
-        Ok(children
-            .filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned()))
-            .collect())
+        Ok(children.filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned())).collect())
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -267,8 +253,7 @@ impl Disk for SimulatedDisk {
         let mut state = self.live()?;
         state.node(path)?;
         state.attempt()?;
-        for child in state.changed_names().into_iter().filter(|child| child.parent() == Some(path))
-        {
+        for child in state.changed_names().into_iter().filter(|child| child.parent() == Some(path)) {
             state.persist_name(child);
         }
         Ok(())
@@ -296,11 +281,8 @@ impl File for SimulatedFile {
         let state = &mut *self.disk.live()?;
         let (start, mut bytes) = (offset as usize, parts.concat());
         let grows = start + bytes.len() > state.files[self.index].bytes.len();
-        let outcome = if state.fault == Fault::Full && grows {
-            Err(ErrorKind::StorageFull.into())
-        } else {
-            state.attempt()
-        };
+        let outcome =
+            if state.fault == Fault::Full && grows { Err(ErrorKind::StorageFull.into()) } else { state.attempt() };
         if outcome.is_err() {
             bytes.truncate(state.random.random_range(0..=bytes.len()));
         }

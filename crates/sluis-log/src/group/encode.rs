@@ -48,9 +48,7 @@ pub fn encode(batch: &Batch<'_>, now: u32, limits: &GroupLimits) -> Encoded {
     let mut group = OpenGroup::default();
     let mut parts = Parts::default();
     for (index, log) in batch.iter().enumerate() {
-        let added = parts
-            .read(log, now)
-            .and_then(|()| group.add(&parts, limits.max_group_bytes, &mut encoded.groups));
+        let added = parts.read(log, now).and_then(|()| group.add(&parts, limits.max_group_bytes, &mut encoded.groups));
         if let Err(rejection) = added {
             encoded.rejected.push((index, rejection));
         }
@@ -137,12 +135,7 @@ struct OpenGroup<'a> {
 }
 
 impl<'a> OpenGroup<'a> {
-    fn add(
-        &mut self,
-        log: &Parts<'a>,
-        limit: usize,
-        groups: &mut Vec<PackedGroup>,
-    ) -> Result<(), Rejection> {
+    fn add(&mut self, log: &Parts<'a>, limit: usize, groups: &mut Vec<PackedGroup>) -> Result<(), Rejection> {
         if !same_pairs(&log.metadata, &self.metadata) {
             let trailer = trailer(&log.metadata)?;
             self.end(groups);
@@ -188,10 +181,7 @@ impl<'a> OpenGroup<'a> {
 fn same_pairs(left: &[Pair<'_>], right: &[Pair<'_>]) -> bool {
     let same = |left: &[u8], right: &[u8]| std::ptr::eq(left, right) || left == right;
     left.len() == right.len()
-        && left
-            .iter()
-            .zip(right)
-            .all(|(left, right)| same(left.0, right.0) && same(left.1, right.1))
+        && left.iter().zip(right).all(|(left, right)| same(left.0, right.0) && same(left.1, right.1))
 }
 
 fn trailer(metadata: &[Pair<'_>]) -> Result<Vec<u8>, Rejection> {

@@ -44,12 +44,7 @@ pub struct PackedGroup {
 
 impl PackedGroup {
     /// Checks a client's group. `raw_size` is the client's claim, which is bounded before any memory is taken.
-    pub fn check(
-        codec: Codec,
-        raw_size: usize,
-        bytes: Bytes,
-        limits: &GroupLimits,
-    ) -> Result<Self, GroupError> {
+    pub fn check(codec: Codec, raw_size: usize, bytes: Bytes, limits: &GroupLimits) -> Result<Self, GroupError> {
         let limit = limits.max_group_bytes.min(u32::MAX as usize);
         if raw_size > limit {
             return Err(GroupError::TooLarge { size: raw_size, limit });
@@ -102,20 +97,12 @@ fn check_pair(key: &[u8], value: &[u8], limits: &GroupLimits) -> Result<(), Grou
     }
     if value.len() > limits.max_value_bytes {
         let key = String::from_utf8_lossy(key).into_owned();
-        return Err(GroupError::ValueSize {
-            key,
-            size: value.len(),
-            limit: limits.max_value_bytes,
-        });
+        return Err(GroupError::ValueSize { key, size: value.len(), limit: limits.max_value_bytes });
     }
     check_text(key, "a key")
 }
 
 #[inline]
 fn check_text(bytes: &[u8], what: &'static str) -> Result<(), GroupError> {
-    if bytes.is_ascii() || str::from_utf8(bytes).is_ok() {
-        Ok(())
-    } else {
-        Err(GroupError::NotText(what))
-    }
+    if bytes.is_ascii() || str::from_utf8(bytes).is_ok() { Ok(()) } else { Err(GroupError::NotText(what)) }
 }

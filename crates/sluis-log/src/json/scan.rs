@@ -50,10 +50,7 @@ pub fn parse(text: &str) -> Result<Node<'_>, JsonError> {
 /// Validates `text` as one JSON object, and hands each key and value to `visit` on the way. So `visit` may have been
 /// called when this fails.
 #[inline]
-pub fn for_each_member<'a>(
-    text: &'a str,
-    visit: impl FnMut(Node<'a>, Node<'a>),
-) -> Result<(), JsonError> {
+pub fn for_each_member<'a>(text: &'a str, visit: impl FnMut(Node<'a>, Node<'a>)) -> Result<(), JsonError> {
     let mut scanner = Scanner::new(text);
     if scanner.peek_token() != Some(b'{') {
         return Err(scanner.error(Problem::Object));
@@ -100,11 +97,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline]
-    fn object(
-        &mut self,
-        depth: usize,
-        mut visit: impl FnMut(Node<'a>, Node<'a>),
-    ) -> Result<(), JsonError> {
+    fn object(&mut self, depth: usize, mut visit: impl FnMut(Node<'a>, Node<'a>)) -> Result<(), JsonError> {
         self.offset += 1;
         if self.take_token(b'}') {
             return Ok(());
@@ -163,11 +156,7 @@ impl<'a> Scanner<'a> {
     fn escape(&mut self) -> Result<(), JsonError> {
         self.offset += match self.rest() {
             [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-            [b'\\', b'u', a, b, c, d, ..]
-                if [a, b, c, d].into_iter().all(u8::is_ascii_hexdigit) =>
-            {
-                6
-            }
+            [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].into_iter().all(u8::is_ascii_hexdigit) => 6,
             [b'\\', ..] => return Err(self.error(Problem::Escape)),
             _ => return Err(self.error(Problem::Control)),
         };

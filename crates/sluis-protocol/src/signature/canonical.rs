@@ -52,17 +52,14 @@ impl RequestHead<'_> {
         };
         let query = self.query.pairs().map(parameter).collect::<Vec<_>>().join("&");
         let mut text = format!("{}\n{}\n{query}\n", self.method, self.path).into_bytes();
-        let names = self.push_headers(&mut text, |name| {
-            is_vendor_header(name) || name == HOST || name == CONTENT_TYPE
-        });
+        let names = self.push_headers(&mut text, |name| is_vendor_header(name) || name == HOST || name == CONTENT_TYPE);
         let body_hash = header::text(self.headers, header::CONTENT_SHA256).unwrap_or_default();
         text.extend(format!("\n{}\n{body_hash}", names.join(";")).bytes());
         text
     }
 
     pub(super) fn date(&self) -> Option<Cow<'_, str>> {
-        header::text(self.headers, header::DATE)
-            .or_else(|| header::text(self.headers, http::header::DATE))
+        header::text(self.headers, header::DATE).or_else(|| header::text(self.headers, http::header::DATE))
     }
 
     /// Adds a line `name:value` for each signed header, in order of name, and returns the names.

@@ -44,9 +44,7 @@ impl Scheme {
 
     pub(super) fn parse_date(&self, date: &str) -> Result<Timestamp, jiff::Error> {
         match self {
-            Self::V4 { .. } => {
-                Offset::UTC.to_timestamp(jiff::civil::DateTime::strptime(V4_DATE, date)?)
-            }
+            Self::V4 { .. } => Offset::UTC.to_timestamp(jiff::civil::DateTime::strptime(V4_DATE, date)?),
             Self::V1Sha1 | Self::V1Sha256 => DateTimeParser::new().parse_timestamp(date),
         }
     }
@@ -70,9 +68,7 @@ impl Scheme {
         let secret = secret.expose().as_bytes();
         match self {
             Self::V1Sha1 => BASE64_STANDARD.encode(mac::<Hmac<Sha1>>(secret, &head.canonical_v1())),
-            Self::V1Sha256 => {
-                BASE64_STANDARD.encode(mac::<Hmac<Sha256>>(secret, &head.canonical_v1()))
-            }
+            Self::V1Sha256 => BASE64_STANDARD.encode(mac::<Hmac<Sha256>>(secret, &head.canonical_v1())),
             Self::V4 { region } => {
                 let scope = v4_scope(time, region);
                 let mut key = [b"aliyun_v4", secret].concat();

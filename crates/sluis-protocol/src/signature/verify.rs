@@ -69,13 +69,13 @@ impl<'a> Claim<'a> {
     }
 
     fn time(&self) -> Result<Timestamp, ApiError> {
-        let date = self.head.date().ok_or_else(|| {
-            ErrorCode::MissingDate.because("a signed request needs an x-log-date or Date header")
-        })?;
+        let date = self
+            .head
+            .date()
+            .ok_or_else(|| ErrorCode::MissingDate.because("a signed request needs an x-log-date or Date header"))?;
         self.scheme.parse_date(&date).map_err(|_| {
             let example = self.scheme.format_date(Timestamp::UNIX_EPOCH);
-            ErrorCode::InvalidDateFormat
-                .because(format!("the date {date:?} is not written like {example:?}"))
+            ErrorCode::InvalidDateFormat.because(format!("the date {date:?} is not written like {example:?}"))
         })
     }
 }

@@ -81,8 +81,7 @@ fn each_verifies_and_is_read_as_it_was_meant() {
         with_head(&request, |head| {
             let query = case.query.iter().map(|(name, value)| (name.as_str(), value.as_str()));
             assert!(head.query.pairs().eq(query), "{id}");
-            let canonical =
-                if id.starts_with("v4") { head.canonical_v4() } else { head.canonical_v1() };
+            let canonical = if id.starts_with("v4") { head.canonical_v4() } else { head.canonical_v1() };
             assert_eq!(String::from_utf8(canonical).unwrap(), case.canonical, "{id}");
         });
         if let Some(expected) = case.log_group {
@@ -90,12 +89,7 @@ fn each_verifies_and_is_read_as_it_was_meant() {
                 Some(Compression { codec, raw_size }) => (codec, raw_size),
                 None => (Codec::None, request.body().len()),
             };
-            let group = PackedGroup::check(
-                codec,
-                raw_size,
-                request.into_body().into(),
-                &GroupLimits::default(),
-            );
+            let group = PackedGroup::check(codec, raw_size, request.into_body().into(), &GroupLimits::default());
             assert_eq!(group.unwrap().logs as usize, expected.logs.len(), "{id}");
         }
     }
@@ -111,9 +105,7 @@ fn none_verifies_once_it_is_changed() {
             let separator = if request.uri().query().is_some() { '&' } else { '?' };
             *request.uri_mut() = format!("{}{separator}count=1", request.uri()).parse().unwrap();
         },
-        |request| {
-            drop(request.headers_mut().insert("x-log-project", HeaderValue::from_static("other")))
-        },
+        |request| drop(request.headers_mut().insert("x-log-project", HeaderValue::from_static("other"))),
     ];
     for case in Case::all() {
         let refused = Err(ErrorCode::SignatureNotMatch);
@@ -121,12 +113,7 @@ fn none_verifies_once_it_is_changed() {
         for (index, change) in changes.iter().enumerate() {
             let mut request = case.request();
             change(&mut request);
-            assert_eq!(
-                verify(&request, &case.key_secret, RECORDED),
-                refused,
-                "{}, change {index}",
-                case.id
-            );
+            assert_eq!(verify(&request, &case.key_secret, RECORDED), refused, "{}, change {index}", case.id);
         }
     }
 }
@@ -134,8 +121,7 @@ fn none_verifies_once_it_is_changed() {
 #[test]
 fn what_is_signed_here_verifies_for_fifteen_minutes_either_way() {
     for scheme in [Scheme::V1Sha1, Scheme::V1Sha256, Scheme::V4 { region: String::new() }] {
-        let request =
-            Request::post("/logstores?b=%E4%B8%96+x&a=").header("host", "demo.sls.invalid");
+        let request = Request::post("/logstores?b=%E4%B8%96+x&a=").header("host", "demo.sls.invalid");
         let mut request = request.body(b"{}".to_vec()).unwrap();
         sign(&mut request, &scheme, "key:with/marks", &Secret::new("secret"), RECORDED).unwrap();
         for direction in [-1, 1] {
@@ -150,11 +136,7 @@ fn what_is_signed_here_verifies_for_fifteen_minutes_either_way() {
 fn a_malformed_header_has_its_own_code() {
     for (names, value, code) in [
         (&["authorization"][..], "Basic c2VjcmV0", ErrorCode::MissAccessKeyId),
-        (
-            &["authorization"],
-            "SLS4-HMAC-SHA256 Credential=key,Signature=00",
-            ErrorCode::MissAccessKeyId,
-        ),
+        (&["authorization"], "SLS4-HMAC-SHA256 Credential=key,Signature=00", ErrorCode::MissAccessKeyId),
         (&["x-log-signaturemethod"], "hmac-md5", ErrorCode::InvalidSignatureMethod),
         (&["x-log-date"], "yesterday", ErrorCode::InvalidDateFormat),
         (&["x-log-date", "date"], "", ErrorCode::MissingDate),

@@ -81,9 +81,7 @@ impl Moment {
             TimeUnit::Day => today(),
             TimeUnit::Week => today().iso_week_date().first_of_week().ok()?.date(),
             TimeUnit::Month => today().first_of_month(),
-            TimeUnit::Quarter => {
-                Date::new(today().year(), (today().month() - 1) / 3 * 3 + 1, 1).ok()?
-            }
+            TimeUnit::Quarter => Date::new(today().year(), (today().month() - 1) / 3 * 3 + 1, 1).ok()?,
             TimeUnit::Year => today().first_of_year(),
         };
         Moment::from_clock(first_day.into(), self.zone())
@@ -106,8 +104,7 @@ impl Moment {
 
     /// Whole units from this moment until `end`, by this one's calendar; negative if `end` is earlier.
     pub fn until(self, end: Moment, unit: TimeUnit) -> Option<i64> {
-        let end_clock =
-            || Some(Moment::new(end.seconds(), end.nanoseconds(), self.zone())?.clock());
+        let end_clock = || Some(Moment::new(end.seconds(), end.nanoseconds(), self.zone())?.clock());
         match unit.length() {
             Length::Nanoseconds(length) => {
                 ((end.unix_nanoseconds() - self.unix_nanoseconds()) / length).try_into().ok()
@@ -131,7 +128,6 @@ fn whole_months(start: DateTime, end: DateTime) -> i64 {
         return -whole_months(end, start);
     }
     let month_number = |clock: DateTime| i64::from(clock.year()) * 12 + i64::from(clock.month());
-    let last_is_partial =
-        (end.day(), end.time()) < (start.day().min(end.days_in_month()), start.time());
+    let last_is_partial = (end.day(), end.time()) < (start.day().min(end.days_in_month()), start.time());
     month_number(end) - month_number(start) - i64::from(last_is_partial)
 }

@@ -4,8 +4,7 @@ use super::format::{Field, Item, Length, TimeFormat, TimeFormatError, UtcAs};
 
 const MYSQL_HINT: &str = "the usual ones are in `%Y-%m-%d %H:%i:%s`, and the ISO week is `%x-%v`";
 const STRFTIME_HINT: &str = "the usual ones are in `%Y-%m-%d %H:%M:%S %z`";
-const JODA_HINT: &str =
-    "the usual ones are in `yyyy-MM-dd HH:mm:ss Z`, and text goes in `'quotes'`";
+const JODA_HINT: &str = "the usual ones are in `yyyy-MM-dd HH:mm:ss Z`, and text goes in `'quotes'`";
 
 /// What a letter after `%` stands for.
 enum Directive {
@@ -84,9 +83,7 @@ fn push_strftime(pattern: &str, items: &mut Vec<Item>) -> Result<(), TimeFormatE
         let unpadded = letters.next_if_eq(&'-').is_some();
         let letter = letters.next().ok_or(TimeFormatError::LonePercent)?;
         match (strftime_directive(letter), unpadded) {
-            (Some(Directive::Item(Item::Number { field, .. })), true) => {
-                items.push(field.padded(1))
-            }
+            (Some(Directive::Item(Item::Number { field, .. })), true) => items.push(field.padded(1)),
             (Some(Directive::Item(item)), false) => items.push(item),
             (Some(Directive::Pattern(pattern)), false) => push_strftime(pattern, items)?,
             (_, true) => return Err(unsupported(format!("%-{letter}"), STRFTIME_HINT)),

@@ -37,8 +37,7 @@ impl Moment {
     pub(super) fn new(seconds: i64, nanoseconds: u32, zone: Option<Zone>) -> Option<Moment> {
         let moment = Moment { seconds, nanoseconds, zone };
         let on_the_clock = seconds.checked_add(moment.offset_seconds().into())?;
-        (CLOCK_RANGE.contains(&on_the_clock) && nanoseconds < NANOSECONDS_PER_SECOND)
-            .then_some(moment)
+        (CLOCK_RANGE.contains(&on_the_clock) && nanoseconds < NANOSECONDS_PER_SECOND).then_some(moment)
     }
 
     /// The moment at which the clocks of `zone` show `clock`.
@@ -122,11 +121,7 @@ impl Moment {
     /// The midnight that begins the day on the moment's clock, without a zone: SQL's DATE.
     pub fn date(self) -> Moment {
         let on_the_clock = self.seconds + i64::from(self.offset_seconds());
-        Moment {
-            seconds: on_the_clock - on_the_clock.rem_euclid(86_400),
-            nanoseconds: 0,
-            zone: None,
-        }
+        Moment { seconds: on_the_clock - on_the_clock.rem_euclid(86_400), nanoseconds: 0, zone: None }
     }
 
     /// Shows the day alone: `2024-03-05`.

@@ -58,8 +58,7 @@ pub(super) fn date_and_time(clock: DateTime, out: &mut impl Write) -> fmt::Resul
 }
 
 fn value_of(field: Field, moment: Moment, clock: DateTime) -> i64 {
-    let week =
-        |days_into_week: i8| i64::from(clock.day_of_year() + 6 - i16::from(days_into_week)) / 7;
+    let week = |days_into_week: i8| i64::from(clock.day_of_year() + 6 - i16::from(days_into_week)) / 7;
     match field {
         Field::Year => clock.year().into(),
         Field::YearOfCentury => (clock.year() % 100).into(),

@@ -25,9 +25,7 @@ pub(super) fn formatted(format: &TimeFormat, text: &str) -> Option<Moment> {
             Item::Space(_) => (reader.skip_spaces() || after_space).then_some(())?,
             Item::Fraction { digits } => parts.nanoseconds = reader.fraction(digits)?,
             Item::MonthName(_) => parts.set(Field::Month, reader.name(&MONTHS, &MONTH_KEYS)?),
-            Item::WeekdayName(_) => {
-                parts.set(Field::Weekday, reader.name(&WEEKDAYS, &WEEKDAY_KEYS)?)
-            }
+            Item::WeekdayName(_) => parts.set(Field::Weekday, reader.name(&WEEKDAYS, &WEEKDAY_KEYS)?),
             Item::HalfDay if reader.skip_word("PM") => parts.afternoon = true,
             Item::HalfDay => reader.skip_word("AM").then_some(())?,
             Item::Offset { .. } => parts.zone = Some(reader.offset()?),
@@ -90,12 +88,7 @@ impl Parts {
         let century_start = i64::from(format.century_start);
         let year = self
             .get(Field::Year)
-            .or_else(|| {
-                Some(
-                    century_start
-                        + (self.get(Field::YearOfCentury)? - century_start).rem_euclid(100),
-                )
-            })
+            .or_else(|| Some(century_start + (self.get(Field::YearOfCentury)? - century_start).rem_euclid(100)))
             .or(self.get(Field::IsoYear))
             .unwrap_or(format.default_year.into());
         if let Some(day) = self.get(Field::Day) {
@@ -119,12 +112,11 @@ impl Parts {
             let weekday = weekday.unwrap_or(Weekday::Monday);
             return Some(ISOWeekDate::new(year, week.try_into().ok()?, weekday).ok()?.date());
         }
-        let (week, week_start, weekday) =
-            match (self.get(Field::SundayWeek), self.get(Field::MondayWeek), weekday) {
-                (Some(week), _, Some(weekday)) => (week, Weekday::Sunday, weekday),
-                (_, Some(week), Some(weekday)) => (week, Weekday::Monday, weekday),
-                _ => return Some(first),
-            };
+        let (week, week_start, weekday) = match (self.get(Field::SundayWeek), self.get(Field::MondayWeek), weekday) {
+            (Some(week), _, Some(weekday)) => (week, Weekday::Sunday, weekday),
+            (_, Some(week), Some(weekday)) => (week, Weekday::Monday, weekday),
+            _ => return Some(first),
+        };
         let week_one = first.first_of_year().nth_weekday_of_month(1, week_start).ok()?;
         let days = (within(week, 0..=53)? - 1) * 7 + i64::from(weekday.since(week_start));
         week_one.checked_add(SignedDuration::from_hours(days * 24)).ok()

@@ -28,9 +28,7 @@ fn zones_are_read_in_every_usual_spelling() {
     ] {
         assert_eq!(text.parse::<Zone>().unwrap().to_string(), shown);
     }
-    for text in
-        ["", "8", "+24:00", "+08:60", "+080", "+08:00x", "Mars/Olympus", "localtime", "东八区"]
-    {
+    for text in ["", "8", "+24:00", "+08:60", "+080", "+08:00x", "Mars/Olympus", "localtime", "东八区"] {
         let error = text.parse::<Zone>().unwrap_err().to_string();
         assert!(error.starts_with(&format!("`{text}` is not a time zone")), "{error}");
     }
@@ -57,9 +55,7 @@ fn sql_text_is_read_and_written() {
     ] {
         assert_eq!((at(text).to_string().as_str(), at(text).seconds()), (shown, seconds));
     }
-    for text in
-        ["", "2024-02-30", "2024-03-05 24:00", "2024-03-05T", "2024-03-05 1:2:3.", "2024-03-05 x"]
-    {
+    for text in ["", "2024-02-30", "2024-03-05 24:00", "2024-03-05T", "2024-03-05 1:2:3.", "2024-03-05 x"] {
         assert_eq!(Moment::parse(text), None, "{text}");
     }
     assert_eq!(Moment::parse_date("2024-2-29").unwrap().display_date().to_string(), "2024-02-29");
@@ -110,10 +106,7 @@ fn each_dialect_prints_and_reads_its_own_directives() {
         (TimeFormat::mysql("%x-%v %W %k:%i:%S.%f"), "2024-10 Tuesday 0:07:05.250000"),
         (TimeFormat::joda("yyyyMMddHHmmssSSS"), "20240305000705250"),
         (TimeFormat::joda("EEE d MMMM yy kk:mm:ss.SS ZZ"), "Tue 5 March 24 24:07:05.25 +08:00"),
-        (
-            TimeFormat::joda("yyyy-DDD'T'K 'o''clock' a m''s.SSS ZZZ"),
-            "2024-065T0 o'clock AM 7'5.250 Asia/Shanghai",
-        ),
+        (TimeFormat::joda("yyyy-DDD'T'K 'o''clock' a m''s.SSS ZZZ"), "2024-065T0 o'clock AM 7'5.250 Asia/Shanghai"),
         (TimeFormat::strftime("%c  %f"), "Tue Mar  5 00:07:05 2024  250000"),
     ] {
         let format = format.unwrap();
@@ -173,14 +166,8 @@ fn arithmetic_follows_the_calendar_of_the_zone() {
     assert_eq!(saturday.until(sunday, TimeUnit::Hour), Some(23));
     assert_eq!(saturday.until(sunday, TimeUnit::Day), Some(1));
     assert_eq!(sunday.truncate(TimeUnit::Week), Some(at("2024-03-25 00:00+01:00")));
-    assert_eq!(
-        at("2024-03-05 14:07+05:30").truncate(TimeUnit::Hour),
-        Some(at("2024-03-05 14:00+05:30"))
-    );
-    assert_eq!(
-        at("1970-01-01").plus(-1, TimeUnit::Millisecond),
-        Some(at("1969-12-31 23:59:59.999"))
-    );
+    assert_eq!(at("2024-03-05 14:07+05:30").truncate(TimeUnit::Hour), Some(at("2024-03-05 14:00+05:30")));
+    assert_eq!(at("1970-01-01").plus(-1, TimeUnit::Millisecond), Some(at("1969-12-31 23:59:59.999")));
     assert_eq!(at("2024-01-31").plus(1, TimeUnit::Month), Some(at("2024-02-29")));
     assert_eq!(at("2024-01-31").until(at("2024-02-29"), TimeUnit::Month), Some(1));
     assert_eq!(at("2024-03-15").until(at("2023-03-16"), TimeUnit::Quarter), Some(-3));

@@ -25,9 +25,7 @@ enum Kind {
 
 /// Text that names no time zone.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "`{0}` is not a time zone; write an offset such as `+08:00` or a name such as `Asia/Shanghai`"
-)]
+#[error("`{0}` is not a time zone; write an offset such as `+08:00` or a name such as `Asia/Shanghai`")]
 pub struct UnknownZone(String);
 
 struct NamedZone {
@@ -51,9 +49,7 @@ fn named(index: u16) -> &'static NamedZone {
 
 impl NamedZone {
     fn rules(&self) -> &TimeZone {
-        self.rules.get_or_init(|| {
-            TimeZoneDatabase::bundled().get(&self.name).expect("the database listed this name")
-        })
+        self.rules.get_or_init(|| TimeZoneDatabase::bundled().get(&self.name).expect("the database listed this name"))
     }
 }
 
@@ -99,13 +95,11 @@ impl Zone {
     pub(super) fn offset_of(self, clock: DateTime) -> i32 {
         match self.0 {
             Kind::Fixed { minutes } => i32::from(minutes) * 60,
-            Kind::Named { index } => {
-                match named(index).rules().to_ambiguous_timestamp(clock).offset() {
-                    AmbiguousOffset::Unambiguous { offset, .. }
-                    | AmbiguousOffset::Gap { before: offset, .. }
-                    | AmbiguousOffset::Fold { before: offset, .. } => offset.seconds(),
-                }
-            }
+            Kind::Named { index } => match named(index).rules().to_ambiguous_timestamp(clock).offset() {
+                AmbiguousOffset::Unambiguous { offset, .. }
+                | AmbiguousOffset::Gap { before: offset, .. }
+                | AmbiguousOffset::Fold { before: offset, .. } => offset.seconds(),
+            },
         }
     }
 

@@ -14,9 +14,8 @@ use super::keeper::Chore;
 use super::record::{Label, Operation};
 use super::{LocalStore, Shared, ask};
 use crate::{
-    Append, Bounds, Catalog, CatalogError, Change, Commit, CommitError, Cursor, Document,
-    LogstoreId, Page, ReadLimits, ShardAddress, State, Store, StoreError, Version, Writer,
-    WriterId,
+    Append, Bounds, Catalog, CatalogError, Change, Commit, CommitError, Cursor, Document, LogstoreId, Page, ReadLimits,
+    ShardAddress, State, Store, StoreError, Version, Writer, WriterId,
 };
 
 /// A frame is read whole on recovery, so this bounds the memory of a restart.
@@ -44,8 +43,7 @@ async fn submit(
 ) -> Result<(), CommitError> {
     let Commit { appends, state } = commit;
     let append_sizes = appends.iter().map(|append| append.group.bytes.len());
-    let state_sizes =
-        state.iter().map(|(key, value)| key.len() + value.as_ref().map_or(0, Bytes::len));
+    let state_sizes = state.iter().map(|(key, value)| key.len() + value.as_ref().map_or(0, Bytes::len));
     let size = append_sizes.chain(state_sizes).map(|size| size + OPERATION_BYTES).sum();
     if size > MAX_COMMIT_BYTES {
         return Err(CommitError::Refused(StoreError::TooLarge { size, limit: MAX_COMMIT_BYTES }));
@@ -53,9 +51,7 @@ async fn submit(
     // Checksums are worked out here, and not by the one thread that every commit waits for.
     let (mut operations, groups): (Vec<_>, Vec<_>) = appends
         .into_iter()
-        .map(|Append { shard, group, client }| {
-            (Operation::Append(shard, Label::of(&group, client)), group.bytes)
-        })
+        .map(|Append { shard, group, client }| (Operation::Append(shard, Label::of(&group, client)), group.bytes))
         .unzip();
     if let Some((id, _)) = writer.as_ref().filter(|_| !state.is_empty()) {
         operations.push(Operation::SetState(id.clone(), state));
@@ -84,10 +80,7 @@ impl Store for LocalStore {
     async fn open_writer(&self, id: &WriterId) -> Result<(Box<dyn Writer>, State), StoreError> {
         let opened = ask(&self.requests, |reply| Request::OpenWriter(id.clone(), reply)).await;
         let (epoch, state) = opened.ok_or(StoreError::Closed)??;
-        Ok((
-            Box::new(LocalWriter { requests: self.requests.clone(), id: id.clone(), epoch }),
-            state,
-        ))
+        Ok((Box::new(LocalWriter { requests: self.requests.clone(), id: id.clone(), epoch }), state))
     }
 
     async fn writer_state(&self, id: &WriterId) -> Result<State, StoreError> {
@@ -98,12 +91,7 @@ impl Store for LocalStore {
         Ok(self.shared.ledger.read().writers.keys().cloned().collect())
     }
 
-    async fn read(
-        &self,
-        shard: ShardAddress,
-        from: Cursor,
-        limits: ReadLimits,
-    ) -> Result<Page, StoreError> {
+    async fn read(&self, shard: ShardAddress, from: Cursor, limits: ReadLimits) -> Result<Page, StoreError> {
         let bounds = self.bounds(shard).await?;
         if from >= bounds.end.cursor {
             return Ok(Page { groups: Vec::new(), next: from, bounds });
@@ -121,15 +109,13 @@ impl Store for LocalStore {
 
     async fn wait(&self, positions: &[(ShardAddress, Cursor)]) {
         let logstores: BTreeSet<_> = positions.iter().map(|(shard, _)| shard.logstore).collect();
-        let watchers: Vec<_> =
-            logstores.into_iter().map(|logstore| self.shared.watcher(logstore)).collect();
+        let watchers: Vec<_> = logstores.into_iter().map(|logstore| self.shared.watcher(logstore)).collect();
         if watchers.is_empty() {
             return std::future::pending().await;
         }
         loop {
             // Made before the look, so that a commit just after it is not missed.
-            let wakings: Vec<_> =
-                watchers.iter().map(|watcher| Box::pin(watcher.notified())).collect();
+            let wakings: Vec<_> = watchers.iter().map(|watcher| Box::pin(watcher.notified())).collect();
             let end_of = |shard| self.shared.ledger.read().bounds(shard).end.cursor;
             if positions.iter().any(|&(shard, cursor)| end_of(shard) > cursor) {
                 return;
@@ -138,11 +124,7 @@ impl Store for LocalStore {
         }
     }
 
-    async fn trim(
-        &self,
-        logstore: LogstoreId,
-        arrived_before: Timestamp,
-    ) -> Result<(), StoreError> {
+    async fn trim(&self, logstore: LogstoreId, arrived_before: Timestamp) -> Result<(), StoreError> {
         self.do_chore(|reply| Chore::Trim(logstore, arrived_before.as_microsecond(), reply)).await
     }
 
@@ -152,8 +134,7 @@ impl Store for LocalStore {
     }
 
     async fn logstores(&self) -> Result<Vec<LogstoreId>, StoreError> {
-        let mut logstores: Vec<_> =
-            self.shared.ledger.read().shards.keys().map(|shard| shard.logstore).collect();
+        let mut logstores: Vec<_> = self.shared.ledger.read().shards.keys().map(|shard| shard.logstore).collect();
         logstores.dedup();
         Ok(logstores)
     }
@@ -173,8 +154,7 @@ impl Catalog for LocalStore {
 
     fn list(&self, prefix: &str) -> Vec<(String, Document)> {
         let ledger = self.shared.ledger.read();
-        let from_prefix =
-            ledger.documents.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        let from_prefix = ledger.documents.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
         let listed = from_prefix.take_while(|(key, _)| key.starts_with(prefix));
         listed.map(|(key, document)| (key.clone(), document.clone())).collect()
     }
@@ -189,8 +169,6 @@ impl Catalog for LocalStore {
     }
 
     async fn new_id(&self) -> Result<u64, CatalogError> {
-        ask(&self.requests, Request::TakeId)
-            .await
-            .unwrap_or(Err(CatalogError::Refused(StoreError::Closed)))
+        ask(&self.requests, Request::TakeId).await.unwrap_or(Err(CatalogError::Refused(StoreError::Closed)))
     }
 }

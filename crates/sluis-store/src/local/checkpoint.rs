@@ -41,8 +41,7 @@ impl Checkpoint {
     }
 
     pub(super) fn save(&self, folder: &Folder) -> Result<(), StoreError> {
-        let mut bytes =
-            postcard::to_stdvec(self).expect("a ledger has nothing that postcard refuses");
+        let mut bytes = postcard::to_stdvec(self).expect("a ledger has nothing that postcard refuses");
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         folder.replace(&folder.checkpoint(), &bytes)
     }

@@ -65,8 +65,7 @@ pub(super) struct Committer {
 impl Committer {
     /// Serves requests until it is told to stop.
     pub(super) fn run(shared: Arc<Shared>, requests: &Receiver<Request>, keeper: Sender<Chore>) {
-        let mut committer =
-            Self { shared, keeper, epochs: HashMap::new(), frame: OpenFrame::default() };
+        let mut committer = Self { shared, keeper, epochs: HashMap::new(), frame: OpenFrame::default() };
         loop {
             let request = requests.try_recv().or_else(|_| {
                 committer.flush();
@@ -77,9 +76,7 @@ impl Committer {
                     committer.commit(writer, operations, groups, size, reply);
                 }
                 Ok(Request::OpenWriter(id, reply)) => drop(reply.send(committer.open_writer(id))),
-                Ok(Request::ChangeDocuments(changes, reply)) => {
-                    committer.change_documents(changes, reply)
-                }
+                Ok(Request::ChangeDocuments(changes, reply)) => committer.change_documents(changes, reply),
                 Ok(Request::TakeId(reply)) => committer.take_id(reply),
                 Ok(Request::Stop) | Err(_) => return committer.stop(),
             }
@@ -127,16 +124,13 @@ impl Committer {
         }
         let ledger = self.shared.ledger.read();
         let version_of = |key| ledger.documents.get(key).map(|document| document.version);
-        if let Some(change) =
-            changes.iter().find(|change| version_of(&change.key) != change.expected)
-        {
+        if let Some(change) = changes.iter().find(|change| version_of(&change.key) != change.expected) {
             return drop(reply.send(Err(CatalogError::Conflict { key: change.key.clone() })));
         }
         let frame = &mut self.frame;
         frame.versions_taken += 1;
         frame.changed_documents.extend(changes.iter().map(|change| change.key.clone()));
-        frame.size +=
-            changes.iter().flat_map(|change| &change.value).map(Bytes::len).sum::<usize>();
+        frame.size += changes.iter().flat_map(|change| &change.value).map(Bytes::len).sum::<usize>();
         let changes = changes.into_iter().map(|change| (change.key, change.value)).collect();
         frame.record.operations.push(Operation::SetDocuments(changes));
         frame.answers.push(catalog_answer(Version(ledger.version.0 + frame.versions_taken), reply));
@@ -146,9 +140,7 @@ impl Committer {
         let frame = &mut self.frame;
         frame.ids_taken += 1;
         frame.record.operations.push(Operation::TakeId);
-        frame
-            .answers
-            .push(catalog_answer(self.shared.ledger.read().last_id + frame.ids_taken, reply));
+        frame.answers.push(catalog_answer(self.shared.ledger.read().last_id + frame.ids_taken, reply));
     }
 
     fn flush(&mut self) {

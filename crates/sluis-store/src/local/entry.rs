@@ -28,9 +28,7 @@ impl Entry {
         index.put_u64_le(self.offset);
         index.put_i64_le(self.arrived);
         index.put_u64_le(self.logs_before);
-        for number in
-            [label.size, label.checksum, label.raw_size, label.logs, label.earliest, label.latest]
-        {
+        for number in [label.size, label.checksum, label.raw_size, label.logs, label.earliest, label.latest] {
             index.put_u32_le(number);
         }
         index.put_u8(label.codec);
@@ -57,22 +55,14 @@ impl Entry {
                 earliest: fields.get_u32_le(),
                 latest: fields.get_u32_le(),
                 codec: fields.get_u8(),
-                client: (fields.get_u8() != 0)
-                    .then(|| Ipv6Addr::from_bits(fields.get_u128()).to_canonical()),
+                client: (fields.get_u8() != 0).then(|| Ipv6Addr::from_bits(fields.get_u128()).to_canonical()),
             },
         })
     }
 
     /// Checks the `bytes` that were read from `path`, and makes them the group at `cursor`.
-    pub(super) fn envelope(
-        &self,
-        cursor: Cursor,
-        bytes: Bytes,
-        path: &Path,
-    ) -> Result<Envelope, StoreError> {
-        let damaged = || {
-            StoreError::damaged(path, self.offset, format!("log group {cursor} fails its checksum"))
-        };
+    pub(super) fn envelope(&self, cursor: Cursor, bytes: Bytes, path: &Path) -> Result<Envelope, StoreError> {
+        let damaged = || StoreError::damaged(path, self.offset, format!("log group {cursor} fails its checksum"));
         Ok(Envelope {
             cursor,
             arrived: Timestamp::from_microsecond(self.arrived).map_err(|_| damaged())?,
@@ -84,10 +74,7 @@ impl Entry {
 }
 
 /// How many of these entries one read takes.
-pub(super) fn count_within<'a>(
-    entries: impl Iterator<Item = &'a Entry>,
-    limits: ReadLimits,
-) -> usize {
+pub(super) fn count_within<'a>(entries: impl Iterator<Item = &'a Entry>, limits: ReadLimits) -> usize {
     let mut bytes = 0;
     let fitting = entries.take(limits.groups).enumerate().take_while(|(index, entry)| {
         bytes += entry.label.raw_size as usize;

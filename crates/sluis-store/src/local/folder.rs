@@ -45,9 +45,7 @@ impl Folder {
         let Some(text) = self.read_if_there(&path)? else { return Ok(false) };
         match String::from_utf8_lossy(&text).trim().parse() {
             Ok(..=FORMAT) => Ok(true),
-            Ok(found) => {
-                Err(StoreError::NewerFormat { path: self.root.clone(), found, supported: FORMAT })
-            }
+            Ok(found) => Err(StoreError::NewerFormat { path: self.root.clone(), found, supported: FORMAT }),
             Err(_) => Err(StoreError::damaged(&path, 0, "it holds no number")),
         }
     }
@@ -57,8 +55,7 @@ impl Folder {
         let file = self.open(&path, Access::Write)?;
         if !file.try_lock().map_err(StoreError::disk("lock", &path))? {
             let holder = self.disk.read(&path).ok().filter(|holder| !holder.is_empty());
-            let holder =
-                String::from_utf8_lossy(holder.as_deref().unwrap_or(b"another process")).into();
+            let holder = String::from_utf8_lossy(holder.as_deref().unwrap_or(b"another process")).into();
             return Err(StoreError::Locked { path: self.root.clone(), holder });
         }
         // Only a courtesy to the next who tries, so a full disk must not keep us out.
@@ -125,8 +122,7 @@ impl Folder {
             listed => listed.map_err(StoreError::disk("list", directory))?,
         };
         let number = |name: &str| name.split('.').next()?.parse().ok();
-        let mut entries: Vec<_> =
-            names.iter().filter_map(|name| Some((number(name)?, directory.join(name)))).collect();
+        let mut entries: Vec<_> = names.iter().filter_map(|name| Some((number(name)?, directory.join(name)))).collect();
         entries.sort();
         Ok(entries)
     }

@@ -66,12 +66,7 @@ pub(super) struct Frame {
 }
 
 /// The frame at `offset` of a file of `size` bytes, unless it is broken.
-pub(super) fn read(
-    file: &dyn File,
-    size: u64,
-    offset: u64,
-    salt: Salt,
-) -> io::Result<Option<Frame>> {
+pub(super) fn read(file: &dyn File, size: u64, offset: u64, salt: Salt) -> io::Result<Option<Frame>> {
     let body_offset = offset + HEAD_BYTES as u64;
     if body_offset > size {
         return Ok(None);
@@ -91,17 +86,15 @@ pub(super) fn read(
     }
     // With a good checksum this is no tear, and the frame must not be discarded as one.
     let record: Record = postcard::from_bytes(encoded).map_err(io::Error::other)?;
-    let is_whole = record.labels().all(|label| {
-        groups.split_off(..label.size as usize).is_some_and(|bytes| label.fits(bytes))
-    });
+    let is_whole =
+        record.labels().all(|label| groups.split_off(..label.size as usize).is_some_and(|bytes| label.fits(bytes)));
     Ok(is_whole.then_some(Frame { record, groups_offset, end }))
 }
 
 /// Whether a frame was begun anywhere after `offset`.
 pub(super) fn any_after(file: &dyn File, size: u64, offset: u64, salt: Salt) -> io::Result<bool> {
     for start in (offset + 1..size).step_by(SEARCH_BYTES) {
-        let bytes =
-            file.read_at(start, (SEARCH_BYTES + HEAD_BYTES).min((size - start) as usize))?;
+        let bytes = file.read_at(start, (SEARCH_BYTES + HEAD_BYTES).min((size - start) as usize))?;
         let mut heads = (start..).zip(bytes.windows(HEAD_BYTES));
         if heads.any(|(offset, head)| Head::decode(head, offset, salt).is_some()) {
             return Ok(true);

@@ -80,17 +80,12 @@ impl Journal {
         salt: Salt,
         mut replay: impl FnMut(Record, Place),
     ) -> Result<(Self, Option<TornTail>), StoreError> {
-        let numbers: Vec<_> =
-            folder.numbered(&folder.journals())?.into_iter().map(|file| file.0).collect();
+        let numbers: Vec<_> = folder.numbered(&folder.journals())?.into_iter().map(|file| file.0).collect();
         let last = numbers.last().map_or(first, |&last| last.max(first));
         let mut files = Vec::new();
         for number in first..=last {
             if !numbers.contains(&number) {
-                return Err(StoreError::damaged(
-                    &Self::path(folder, number),
-                    0,
-                    "the file is missing",
-                ));
+                return Err(StoreError::damaged(&Self::path(folder, number), 0, "the file is missing"));
             }
             let journal = Self::open(folder, number, salt)?;
             files.push((journal.current.file.size().map_err(journal.error("read"))?, journal));
@@ -112,19 +107,12 @@ impl Journal {
     }
 
     /// Reads up to the first broken frame. Returns where the last whole one begins.
-    fn replay(
-        &mut self,
-        size: u64,
-        replay: &mut impl FnMut(Record, Place),
-    ) -> Result<u64, StoreError> {
+    fn replay(&mut self, size: u64, replay: &mut impl FnMut(Record, Place)) -> Result<u64, StoreError> {
         let mut last_frame = 0;
-        while let Some(frame) = frame::read(&*self.current.file, size, self.size, self.salt)
-            .map_err(self.error("read"))?
+        while let Some(frame) =
+            frame::read(&*self.current.file, size, self.size, self.salt).map_err(self.error("read"))?
         {
-            replay(
-                frame.record,
-                Place { journal: self.current.clone(), offset: frame.groups_offset },
-            );
+            replay(frame.record, Place { journal: self.current.clone(), offset: frame.groups_offset });
             last_frame = std::mem::replace(&mut self.size, frame.end);
         }
         Ok(last_frame)
@@ -141,24 +129,16 @@ impl Journal {
             .map_err(self.error("write"))?;
         self.is_unsettled = true;
         self.settle()?;
-        Ok((self.size < size)
-            .then(|| TornTail { path: self.current.path.clone(), bytes: size - self.size }))
+        Ok((self.size < size).then(|| TornTail { path: self.current.path.clone(), bytes: size - self.size }))
     }
 
     /// Writes and syncs one frame. `groups` are the bytes that the record labels.
-    pub(super) fn append(
-        &mut self,
-        record: &Record,
-        groups: &[Bytes],
-    ) -> Result<Place, CommitError> {
+    pub(super) fn append(&mut self, record: &Record, groups: &[Bytes]) -> Result<Place, CommitError> {
         self.settle().map_err(CommitError::Refused)?;
         let start = frame::encode(record, self.size, self.salt);
-        let parts: Vec<&[u8]> =
-            [&start[..]].into_iter().chain(groups.iter().map(|group| &group[..])).collect();
+        let parts: Vec<&[u8]> = [&start[..]].into_iter().chain(groups.iter().map(|group| &group[..])).collect();
         let file = &self.current.file;
-        if let Err(error) =
-            file.write_at(self.size, &parts).and_then(|()| file.sync()).map_err(self.error("write"))
-        {
+        if let Err(error) = file.write_at(self.size, &parts).and_then(|()| file.sync()).map_err(self.error("write")) {
             self.is_unsettled = true;
             return Err(match self.settle() {
                 Ok(()) => CommitError::Refused(error),

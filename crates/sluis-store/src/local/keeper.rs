@@ -39,13 +39,9 @@ impl Keeper {
         let (mut backoff, mut next_attempt) = (Backoff::default(), Instant::now());
         for chore in chores {
             match chore {
-                Chore::CheckpointIfDue
-                    if self.0.needs_checkpoint() && Instant::now() >= next_attempt =>
-                {
+                Chore::CheckpointIfDue if self.0.needs_checkpoint() && Instant::now() >= next_attempt => {
                     if let Err(error) = self.checkpoint() {
-                        tracing::warn!(
-                            "the journal keeps growing until a checkpoint succeeds: {error}"
-                        );
+                        tracing::warn!("the journal keeps growing until a checkpoint succeeds: {error}");
                         next_attempt = Instant::now() + backoff.next_delay();
                     } else {
                         backoff.reset();
@@ -53,9 +49,7 @@ impl Keeper {
                 }
                 Chore::CheckpointIfDue => {}
                 Chore::Checkpoint(reply) => drop(reply.send(self.checkpoint())),
-                Chore::Trim(logstore, before, reply) => {
-                    drop(reply.send(self.trim(logstore, before)))
-                }
+                Chore::Trim(logstore, before, reply) => drop(reply.send(self.trim(logstore, before))),
                 Chore::Delete(logstore, reply) => drop(reply.send(self.delete(logstore))),
                 Chore::Stop => return,
             }
@@ -82,8 +76,7 @@ impl Keeper {
         let Shared { folder, options, .. } = &*self.0;
         let takes = |segment: &Segment, entry: &Entry| {
             segment.groups == 0
-                || segment.bytes < options.segment_bytes
-                    && entry.arrived - segment.first_arrived < SEGMENT_MICROSECONDS
+                || segment.bytes < options.segment_bytes && entry.arrived - segment.first_arrived < SEGMENT_MICROSECONDS
         };
         while let Some((_, first)) = shard.tail.front() {
             let unfinished = shard.segments.pop_if(|last| takes(last, first));
@@ -92,9 +85,7 @@ impl Keeper {
             }
             let segment = unfinished.unwrap_or(Segment::starting_with(shard.tail_begin(), first));
             let mut open = OpenSegment::open(folder, address, segment, Access::Write)?;
-            while let Some((journal, entry)) =
-                shard.tail.pop_front_if(|(_, entry)| takes(&open.segment, entry))
-            {
+            while let Some((journal, entry)) = shard.tail.pop_front_if(|(_, entry)| takes(&open.segment, entry)) {
                 let bytes = journal.file.read_at(entry.offset, entry.label.size as usize);
                 open.push(entry, &bytes.map_err(StoreError::disk("read", &journal.path))?)?;
             }
@@ -107,14 +98,12 @@ impl Keeper {
     }
 
     fn trim(&self, logstore: LogstoreId, before: i64) -> Result<(), StoreError> {
-        let is_tail_due =
-            |shard: &Shard| shard.tail.front().is_some_and(|(_, entry)| entry.arrived < before);
+        let is_tail_due = |shard: &Shard| shard.tail.front().is_some_and(|(_, entry)| entry.arrived < before);
         if self.0.ledger.read().shards_of(logstore).any(|(_, shard)| is_tail_due(shard)) {
             self.checkpoint()?;
         }
-        let cut = |shard: &Shard| {
-            shard.segments.iter().rfind(|segment| segment.last_arrived < before).map(Segment::end)
-        };
+        let cut =
+            |shard: &Shard| shard.segments.iter().rfind(|segment| segment.last_arrived < before).map(Segment::end);
         let cuts: Vec<(ShardAddress, Cursor)> = self
             .0
             .ledger
@@ -123,9 +112,7 @@ impl Keeper {
             .filter_map(|(address, shard)| Some((*address, cut(shard)?)))
             .collect();
         if !cuts.is_empty() {
-            self.record(
-                cuts.iter().map(|&(address, cursor)| Operation::Trim(address, cursor)).collect(),
-            )?;
+            self.record(cuts.iter().map(|&(address, cursor)| Operation::Trim(address, cursor)).collect())?;
         }
         cuts.into_iter().try_for_each(|(address, _)| self.sweep_shard(address))
     }
@@ -150,10 +137,7 @@ impl Keeper {
     fn remove_journals_before(&self, first: u64) -> Result<(), StoreError> {
         let folder = &self.0.folder;
         let files = folder.numbered(&folder.journals())?;
-        files
-            .iter()
-            .filter(|(number, _)| *number < first)
-            .try_for_each(|(_, path)| folder.remove_file(path))
+        files.iter().filter(|(number, _)| *number < first).try_for_each(|(_, path)| folder.remove_file(path))
     }
 
     fn sweep_logstores(&self) -> Result<(), StoreError> {
@@ -170,8 +154,7 @@ impl Keeper {
         let folder = &self.0.folder;
         let kept: Vec<u64> = {
             let ledger = self.0.ledger.read();
-            let segments =
-                ledger.shards.get(&address).into_iter().flat_map(|shard| &shard.segments);
+            let segments = ledger.shards.get(&address).into_iter().flat_map(|shard| &shard.segments);
             segments.map(|segment| segment.begin.cursor.0).collect()
         };
         let files = folder.numbered(&folder.shard(address))?;

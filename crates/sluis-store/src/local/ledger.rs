@@ -12,9 +12,7 @@ use super::entry::Entry;
 use super::journal::{JournalFile, Place};
 use super::record::{Label, Operation, Record};
 use super::segment::Segment;
-use crate::{
-    Bounds, Cursor, Document, LogstoreId, Mark, ShardAddress, ShardId, State, Version, WriterId,
-};
+use crate::{Bounds, Cursor, Document, LogstoreId, Mark, ShardAddress, ShardId, State, Version, WriterId};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Ledger {
@@ -56,10 +54,7 @@ impl Ledger {
                 }
                 Operation::SetDocuments(changes) => {
                     self.version.0 += 1;
-                    change(&mut self.documents, changes, |value| Document {
-                        version: self.version,
-                        value,
-                    });
+                    change(&mut self.documents, changes, |value| Document { version: self.version, value });
                 }
                 Operation::TakeId => self.last_id += 1,
                 Operation::Trim(address, before) => {
@@ -79,10 +74,7 @@ impl Ledger {
         self.shards.get(&address).map(Shard::bounds).unwrap_or_default()
     }
 
-    pub(super) fn shards_of(
-        &self,
-        logstore: LogstoreId,
-    ) -> impl Iterator<Item = (&ShardAddress, &Shard)> {
+    pub(super) fn shards_of(&self, logstore: LogstoreId) -> impl Iterator<Item = (&ShardAddress, &Shard)> {
         self.shards.range(addresses(logstore))
     }
 
@@ -103,15 +95,9 @@ impl Ledger {
 impl Shard {
     fn push(&mut self, label: Label, time: i64, place: &Place) {
         self.last_arrived = self.last_arrived.max(time);
-        let entry = Entry {
-            offset: place.offset,
-            arrived: self.last_arrived,
-            logs_before: self.end.logs,
-            label,
-        };
+        let entry = Entry { offset: place.offset, arrived: self.last_arrived, logs_before: self.end.logs, label };
         self.tail.push_back((place.journal.clone(), entry));
-        self.end =
-            Mark { cursor: self.end.cursor.next(), logs: self.end.logs + u64::from(label.logs) };
+        self.end = Mark { cursor: self.end.cursor.next(), logs: self.end.logs + u64::from(label.logs) };
     }
 
     pub(super) fn tail_begin(&self) -> Cursor {
@@ -132,11 +118,7 @@ fn addresses(logstore: LogstoreId) -> std::ops::RangeInclusive<ShardAddress> {
     ShardAddress::new(logstore, ShardId(0))..=ShardAddress::new(logstore, ShardId(u32::MAX))
 }
 
-fn change<V, T>(
-    map: &mut BTreeMap<String, T>,
-    changes: Vec<(String, Option<V>)>,
-    wrap: impl Fn(V) -> T,
-) {
+fn change<V, T>(map: &mut BTreeMap<String, T>, changes: Vec<(String, Option<V>)>, wrap: impl Fn(V) -> T) {
     for (key, value) in changes {
         match value {
             Some(value) => map.insert(key, wrap(value)),

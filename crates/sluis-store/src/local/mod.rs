@@ -99,9 +99,7 @@ impl LocalStore {
         let Checkpoint { salt, journal: first_journal, mut ledger } = Checkpoint::load(&folder)?;
         let salt = Salt(salt);
         let (journal, torn_tail) =
-            Journal::recover(&folder, first_journal, salt, |record, place| {
-                ledger.apply(record, place)
-            })?;
+            Journal::recover(&folder, first_journal, salt, |record, place| ledger.apply(record, place))?;
         let shared = Arc::new(Shared {
             options,
             folder,
@@ -127,9 +125,7 @@ impl LocalStore {
             keeper: spawn("keeper", Box::new(move || keeper.run(&chore_queue)))?,
             committer: spawn(
                 "committer",
-                Box::new(move || {
-                    Committer::run(committer_shared, &request_queue, committer_chores)
-                }),
+                Box::new(move || Committer::run(committer_shared, &request_queue, committer_chores)),
             )?,
             _lock: lock,
         };
@@ -146,10 +142,7 @@ impl LocalStore {
         self.do_chore(Chore::Checkpoint).await
     }
 
-    async fn do_chore(
-        &self,
-        chore: impl FnOnce(Reply<(), StoreError>) -> Chore,
-    ) -> Result<(), StoreError> {
+    async fn do_chore(&self, chore: impl FnOnce(Reply<(), StoreError>) -> Chore) -> Result<(), StoreError> {
         ask(&self.chores, chore).await.unwrap_or(Err(StoreError::Closed))
     }
 

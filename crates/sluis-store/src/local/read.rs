@@ -8,12 +8,7 @@ use super::segment::{OpenSegment, Segment, up_to_damage};
 use crate::{Bounds, Cursor, Envelope, Page, ReadLimits, ShardAddress, StoreError};
 
 impl Shared {
-    pub(super) fn read(
-        &self,
-        address: ShardAddress,
-        from: Cursor,
-        limits: ReadLimits,
-    ) -> Result<Page, StoreError> {
+    pub(super) fn read(&self, address: ShardAddress, from: Cursor, limits: ReadLimits) -> Result<Page, StoreError> {
         loop {
             let ledger = self.ledger.read();
             let Some(shard) = ledger.shards.get(&address) else {
@@ -34,12 +29,11 @@ impl Shared {
             let count = entry::count_within(tail.clone().map(|(_, entry)| entry), limits);
             let wanted: Vec<_> = tail.take(count).cloned().collect();
             drop(ledger);
-            let groups =
-                up_to_damage(wanted.iter().zip(from.0..).map(|((journal, entry), cursor)| {
-                    let bytes = journal.file.read_at(entry.offset, entry.label.size as usize);
-                    let bytes = bytes.map_err(StoreError::disk("read", &journal.path))?;
-                    entry.envelope(Cursor(cursor), bytes.into(), &journal.path)
-                }))?;
+            let groups = up_to_damage(wanted.iter().zip(from.0..).map(|((journal, entry), cursor)| {
+                let bytes = journal.file.read_at(entry.offset, entry.label.size as usize);
+                let bytes = bytes.map_err(StoreError::disk("read", &journal.path))?;
+                entry.envelope(Cursor(cursor), bytes.into(), &journal.path)
+            }))?;
             return Ok(page(from, groups, bounds));
         }
     }
@@ -62,15 +56,10 @@ impl Shared {
     }
 
     /// `None` if the segment was trimmed or deleted since it was looked up.
-    fn open_segment(
-        &self,
-        address: ShardAddress,
-        segment: Segment,
-    ) -> Result<Option<OpenSegment>, StoreError> {
+    fn open_segment(&self, address: ShardAddress, segment: Segment) -> Result<Option<OpenSegment>, StoreError> {
         let is_kept = || {
             let ledger = self.ledger.read();
-            let mut segments =
-                ledger.shards.get(&address).into_iter().flat_map(|shard| &shard.segments);
+            let mut segments = ledger.shards.get(&address).into_iter().flat_map(|shard| &shard.segments);
             segments.any(|kept| kept.begin == segment.begin)
         };
         match OpenSegment::open(&self.folder, address, segment, Access::Read) {

@@ -33,13 +33,7 @@ impl Segment {
     /// An empty segment that `first` will be the first entry of.
     pub(super) fn starting_with(cursor: Cursor, first: &Entry) -> Self {
         let begin = Mark { cursor, logs: first.logs_before };
-        Self {
-            begin,
-            groups: 0,
-            bytes: 0,
-            first_arrived: first.arrived,
-            last_arrived: first.arrived,
-        }
+        Self { begin, groups: 0, bytes: 0, first_arrived: first.arrived, last_arrived: first.arrived }
     }
 
     pub(super) fn end(&self) -> Cursor {
@@ -87,21 +81,11 @@ impl OpenSegment {
             folder.open(&path, access).map(|file| NamedFile { path, file })
         };
         let (groups, index) = (open(&stem, "groups")?, open(&stem, "index")?);
-        Ok(Self {
-            segment,
-            groups,
-            index,
-            unwritten_groups: Vec::new(),
-            unwritten_index: Vec::new(),
-        })
+        Ok(Self { segment, groups, index, unwritten_groups: Vec::new(), unwritten_index: Vec::new() })
     }
 
     /// Reads from `from`, which is in the segment. A damaged group ends the page, unless it is the first.
-    pub(super) fn read(
-        &self,
-        from: Cursor,
-        limits: ReadLimits,
-    ) -> Result<Vec<Envelope>, StoreError> {
+    pub(super) fn read(&self, from: Cursor, limits: ReadLimits) -> Result<Vec<Envelope>, StoreError> {
         let first = from.0 - self.segment.begin.cursor.0;
         let wanted = limits.groups.min(MAX_GROUPS_READ) as u64;
         let mut entries = self.entries(first..self.segment.groups.min(first + wanted))?;
@@ -110,11 +94,7 @@ impl OpenSegment {
         let length = entries.iter().map(|entry| entry.label.size as usize).sum();
         let mut bytes = Bytes::from(self.groups.read(start, length)?);
         up_to_damage((from.0..).zip(&entries).map(|(cursor, entry)| {
-            entry.envelope(
-                Cursor(cursor),
-                bytes.split_to(entry.label.size as usize),
-                &self.groups.path,
-            )
+            entry.envelope(Cursor(cursor), bytes.split_to(entry.label.size as usize), &self.groups.path)
         }))
     }
 
@@ -134,12 +114,9 @@ impl OpenSegment {
 
     fn entries(&self, range: Range<u64>) -> Result<Vec<Entry>, StoreError> {
         let offset = |number: u64| number * ENTRY_BYTES as u64;
-        let bytes =
-            self.index.read(offset(range.start), offset(range.end - range.start) as usize)?;
+        let bytes = self.index.read(offset(range.start), offset(range.end - range.start) as usize)?;
         up_to_damage(range.zip(bytes.as_chunks().0).map(|(number, bytes)| {
-            let damaged = || {
-                StoreError::damaged(&self.index.path, offset(number), "an entry fails its checksum")
-            };
+            let damaged = || StoreError::damaged(&self.index.path, offset(number), "an entry fails its checksum");
             Entry::decode(bytes).ok_or_else(damaged)
         }))
     }
@@ -151,11 +128,7 @@ impl OpenSegment {
         self.segment.groups += 1;
         self.segment.bytes += bytes.len() as u64;
         self.segment.last_arrived = entry.arrived;
-        if self.unwritten_groups.len() + self.unwritten_index.len() >= WRITE_BYTES {
-            self.write()
-        } else {
-            Ok(())
-        }
+        if self.unwritten_groups.len() + self.unwritten_index.len() >= WRITE_BYTES { self.write() } else { Ok(()) }
     }
 
     fn write(&mut self) -> Result<(), StoreError> {
@@ -173,9 +146,7 @@ impl OpenSegment {
 }
 
 /// The items before the first error, so that what is sound can be read. An error only if it comes first.
-pub(super) fn up_to_damage<T>(
-    mut items: impl Iterator<Item = Result<T, StoreError>>,
-) -> Result<Vec<T>, StoreError> {
+pub(super) fn up_to_damage<T>(mut items: impl Iterator<Item = Result<T, StoreError>>) -> Result<Vec<T>, StoreError> {
     let first = items.next().transpose()?;
     Ok(first.into_iter().chain(items.map_while(Result::ok)).collect())
 }

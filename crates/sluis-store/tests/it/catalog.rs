@@ -5,18 +5,9 @@ use crate::fixture::*;
 #[tokio::test]
 async fn of_racing_changes_one_wins() {
     let store = Machine::new(0).open();
-    let outcomes = futures::future::join_all(
-        (0..20).map(|number| store.put("key", None, vec![number].into())),
-    )
-    .await;
+    let outcomes = futures::future::join_all((0..20).map(|number| store.put("key", None, vec![number].into()))).await;
     assert_eq!(outcomes.iter().flatten().collect::<Vec<_>>(), [&store.get("key").unwrap().version]);
-    assert_eq!(
-        outcomes
-            .iter()
-            .filter(|outcome| matches!(outcome, Err(CatalogError::Conflict { .. })))
-            .count(),
-        19
-    );
+    assert_eq!(outcomes.iter().filter(|outcome| matches!(outcome, Err(CatalogError::Conflict { .. }))).count(), 19);
 }
 
 #[tokio::test]

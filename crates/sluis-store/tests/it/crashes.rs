@@ -34,8 +34,7 @@ async fn history(seed: u64, fault_of_last_resort: Fault) -> Result<(), String> {
 
         let store = machine.try_open().map_err(|error| error.to_string())?;
         let (mut writer, state) = store.open_writer(&id).await.unwrap();
-        let mut steps =
-            state.get("steps").map_or(0, |text| str::from_utf8(text).unwrap().parse().unwrap());
+        let mut steps = state.get("steps").map_or(0, |text| str::from_utf8(text).unwrap().parse().unwrap());
         if !allowed.contains(&steps) {
             return Err(format!("{steps} steps were found, and {allowed:?} are allowed"));
         }
@@ -46,8 +45,7 @@ async fn history(seed: u64, fault_of_last_resort: Fault) -> Result<(), String> {
             }
         }
 
-        let faults =
-            [Fault::DiesAfter(random.random_range(0..80)), Fault::Flaky(0.1), fault_of_last_resort];
+        let faults = [Fault::DiesAfter(random.random_range(0..80)), Fault::Flaky(0.1), fault_of_last_resort];
         machine.disk.set_fault(faults[random.random_range(0..faults.len())]);
         allowed = steps..=steps;
         for _ in 0..random.random_range(0..25) {

@@ -26,11 +26,9 @@ async fn half_a_write_is_discarded_and_reported_and_the_rest_is_served() {
     let folder = tempfile::tempdir().unwrap();
     let (store, journal) = (open(folder.path()).unwrap(), folder.path().join(JOURNAL));
     let acknowledged: Vec<_> = (0..1000).map(|number| format!("write {number}")).collect();
-    futures::future::try_join_all(
-        acknowledged.iter().map(|text| store.append(append(shard(1, 0), text))),
-    )
-    .await
-    .unwrap();
+    futures::future::try_join_all(acknowledged.iter().map(|text| store.append(append(shard(1, 0), text))))
+        .await
+        .unwrap();
     let whole = fs::metadata(&journal).unwrap().len();
     store.append(append(shard(1, 0), &"x".repeat(1000))).await.unwrap();
     drop(store);
@@ -57,9 +55,7 @@ async fn damage_inside_the_journal_is_not_taken_for_a_torn_write() {
         let journal = folder.path().join(JOURNAL);
         spoil(&journal, spoiled);
         let before = fs::read(&journal).unwrap();
-        assert!(
-            matches!(open(folder.path()), Err(StoreError::Damaged { path, .. }) if path == journal)
-        );
+        assert!(matches!(open(folder.path()), Err(StoreError::Damaged { path, .. }) if path == journal));
         assert_eq!(fs::read(&journal).unwrap(), before);
     }
 }
@@ -76,10 +72,7 @@ async fn a_damaged_group_is_never_served_and_its_neighbours_are() {
     assert_eq!(store.read(shard(1, 0), Cursor(0), ALL).await.unwrap().next, Cursor(1));
     let error = store.read(shard(1, 0), Cursor(1), ALL).await.unwrap_err();
     assert!(matches!(error, StoreError::Damaged { offset: 5, .. }), "{error}");
-    assert_eq!(
-        store.read(shard(1, 0), Cursor(2), ALL).await.unwrap().groups[0].group.bytes,
-        "last"
-    );
+    assert_eq!(store.read(shard(1, 0), Cursor(2), ALL).await.unwrap().groups[0].group.bytes, "last");
 }
 
 #[tokio::test]
@@ -89,9 +82,7 @@ async fn a_missing_file_is_not_taken_for_an_empty_store() {
         open(folder.path()).unwrap().append(append(shard(1, 0), "x")).await.unwrap();
         let missing = folder.path().join(missing);
         fs::remove_file(&missing).unwrap();
-        assert!(
-            matches!(open(folder.path()), Err(StoreError::Damaged { path, .. }) if path == missing)
-        );
+        assert!(matches!(open(folder.path()), Err(StoreError::Damaged { path, .. }) if path == missing));
     }
 }
 

@@ -26,10 +26,7 @@ impl Machine {
     }
 
     pub(crate) fn try_open(&self) -> Result<LocalStore, StoreError> {
-        LocalStore::open(
-            Path::new("/data"),
-            LocalOptions { disk: Arc::new(self.disk.clone()), ..self.options.clone() },
-        )
+        LocalStore::open(Path::new("/data"), LocalOptions { disk: Arc::new(self.disk.clone()), ..self.options.clone() })
     }
 
     pub(crate) fn open(&self) -> LocalStore {
@@ -48,13 +45,7 @@ pub(crate) fn shard(logstore: u64, shard: u32) -> ShardAddress {
 /// The store does not look inside a group, so any bytes will do. It counts as two logs.
 pub(crate) fn append(shard: ShardAddress, text: &str) -> Append {
     let bytes = text.to_owned().into();
-    let group = PackedGroup {
-        codec: Codec::None,
-        raw_size: text.len() as u32,
-        logs: 2,
-        times: 5..=9,
-        bytes,
-    };
+    let group = PackedGroup { codec: Codec::None, raw_size: text.len() as u32, logs: 2, times: 5..=9, bytes };
     Append { shard, group, client: None }
 }
 

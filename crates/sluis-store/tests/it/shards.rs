@@ -45,8 +45,7 @@ async fn a_page_keeps_to_its_limits_but_is_never_empty_before_the_end() {
         for (from, groups, bytes, next) in
             [(0, 2, 99, 2), (0, 9, 8, 2), (1, 9, 1, 2), (0, 0, 99, 0), (3, 9, 99, 3), (7, 9, 99, 7)]
         {
-            let page =
-                store.read(shard(1, 0), Cursor(from), ReadLimits { groups, bytes }).await.unwrap();
+            let page = store.read(shard(1, 0), Cursor(from), ReadLimits { groups, bytes }).await.unwrap();
             assert_eq!((page.next, page.groups.len() as u64), (Cursor(next), next - from));
         }
         store.checkpoint().await.unwrap();
@@ -65,8 +64,7 @@ async fn a_time_finds_the_first_group_that_arrived_then_or_later() {
         }
     }
     for hours in 0..24 {
-        let found =
-            store.cursor_at(shard(1, 0), start + Duration::from_hours(hours)).await.unwrap();
+        let found = store.cursor_at(shard(1, 0), start + Duration::from_hours(hours)).await.unwrap();
         assert_eq!(found, Cursor(hours.div_ceil(2).min(10)), "{hours}");
     }
 }

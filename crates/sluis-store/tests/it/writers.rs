@@ -5,10 +5,7 @@ use sluis_store::*;
 use crate::fixture::*;
 
 fn step(text: &'static str) -> Commit {
-    Commit {
-        appends: vec![append(shard(1, 0), text)],
-        state: vec![("at".into(), Some(Bytes::from(text)))],
-    }
+    Commit { appends: vec![append(shard(1, 0), text)], state: vec![("at".into(), Some(Bytes::from(text)))] }
 }
 
 #[tokio::test]
@@ -36,8 +33,7 @@ async fn a_full_disk_refuses_writes_serves_reads_and_recovers() {
     machine.disk.set_fault(Fault::Full);
     let refusal = writer.commit(step("two")).await.unwrap_err();
     assert!(
-        matches!(refusal, CommitError::Refused(_))
-            && refusal.to_string().contains("no storage space"),
+        matches!(refusal, CommitError::Refused(_)) && refusal.to_string().contains("no storage space"),
         "{refusal}"
     );
     assert_eq!(texts(&store, shard(1, 0)).await, ["one"]);
@@ -54,9 +50,6 @@ async fn a_folder_has_one_owner_and_a_second_is_told_who() {
     let refusal = open().err().unwrap().to_string();
     assert!(refusal.contains(&format!("in use by process {}", std::process::id())), "{refusal}");
     owner.close().await;
-    assert!(matches!(
-        owner.append(append(shard(1, 0), "x")).await,
-        Err(CommitError::Refused(StoreError::Closed))
-    ));
+    assert!(matches!(owner.append(append(shard(1, 0), "x")).await, Err(CommitError::Refused(StoreError::Closed))));
     open().unwrap();
 }

@@ -23,15 +23,8 @@ pub(crate) struct Arguments {
 pub(crate) fn execute(Arguments { dir }: Arguments) -> Result<(), Failure> {
     for (name, _) in EXAMPLE {
         let path = dir.join(name);
-        if path
-            .try_exists()
-            .with_context(|| format!("cannot write {}", path.display()))
-            .or_refuse()?
-        {
-            return Err(Failure::Refused(anyhow!(
-                "{} exists already; name another folder",
-                path.display()
-            )));
+        if path.try_exists().with_context(|| format!("cannot write {}", path.display())).or_refuse()? {
+            return Err(Failure::Refused(anyhow!("{} exists already; name another folder", path.display())));
         }
     }
     for (name, text) in EXAMPLE {

@@ -1,0 +1,128 @@
+//! How a front end puts a program together. What can be worked out without a log is worked out here.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use sluis_log::{Arena, Needs};
+
+use super::program::Step;
+use super::{Constant, Environment, Expr, Fault, Kernel, Limits, Machine, OwnedName, Policy, Preparer, Program, Style};
+
+/// A place to jump to, which may lie ahead.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Label(usize);
+
+impl Label {
+    /// Past the last step: a log that jumps here is done with.
+    pub(crate) const END: Self = Self(0);
+}
+
+pub(crate) struct Builder {
+    style: &'static Style,
+    /// Their jumps hold labels until the end.
+    steps: Vec<Step>,
+    places: Vec<usize>,
+    /// The fields of the input that are looked at; `None` for all.
+    needs: Option<BTreeSet<String>>,
+    targets: BTreeSet<Option<String>>,
+    /// On every way to the next step, all fields but those in `needs` have been removed.
+    pub(crate) is_projected: bool,
+}
+
+impl Builder {
+    pub(crate) fn new(style: &'static Style) -> Self {
+        let (needs, targets) = (Some(BTreeSet::new()), BTreeSet::new());
+        Self { style, steps: Vec::new(), places: vec![usize::MAX], needs, targets, is_projected: false }
+    }
+
+    pub(crate) fn field(&mut self, name: &str) -> Expr {
+        self.reads(name);
+        Expr::Field(OwnedName::new(name))
+    }
+
+    /// The next step looks at this field.
+    pub(crate) fn reads(&mut self, name: &str) {
+        if let Some(needs) = self.needs.as_mut().filter(|_| !self.is_projected) {
+            needs.insert(name.to_owned());
+        }
+    }
+
+    /// The next step may look at any field.
+    pub(crate) fn reads_all(&mut self) {
+        self.needs.take_if(|_| !self.is_projected);
+    }
+
+    /// The next step may send the log to this target.
+    pub(crate) fn emits(&mut self, target: Option<&str>) {
+        self.reads_all();
+        self.targets.insert(target.map(str::to_owned));
+    }
+
+    /// A call, or its result if that is the same for every log.
+    pub(crate) fn call(&self, name: &'static str, kernel: Kernel, arguments: Vec<Expr>, policy: Policy) -> Expr {
+        let is_constant = arguments.iter().all(|argument| argument.as_constant().is_some());
+        let call = Expr::Call { name, kernel, arguments: arguments.into(), policy };
+        if !is_constant {
+            return call;
+        }
+        let (arena, environment) = (Arena::new(), Environment::new(Timestamp::UNIX_EPOCH, Limits::default()));
+        let mut machine = Machine::new(self.style, &arena, &environment);
+        let result = machine.evaluate(&call).ok().and_then(Constant::of).filter(|_| machine.is_pure());
+        result.map_or_else(|| call.clone(), Expr::Constant)
+    }
+
+    /// An argument in the form that its kernel wants. Constants that have no such form are an error now.
+    pub(crate) fn prepare(&self, preparer: Preparer, arguments: Vec<Expr>, policy: Policy) -> Result<Expr, Fault> {
+        let Some(constants) = arguments.iter().map(Expr::as_constant).collect::<Option<Vec<_>>>() else {
+            return Ok(Expr::Prepare { preparer, arguments: arguments.into(), policy });
+        };
+        if policy.null_gives_null && constants.iter().any(|constant| matches!(constant, Constant::Null)) {
+            return Ok(Expr::NULL);
+        }
+        let (arena, environment) = (Arena::new(), Environment::new(Timestamp::UNIX_EPOCH, Limits::default()));
+        let values: Vec<_> = constants.iter().map(|constant| constant.value(&arena)).collect();
+        let prepared = Machine::new(self.style, &arena, &environment).with_arguments(&values, preparer)?;
+        Ok(Expr::Constant(Constant::Prepared(prepared)))
+    }
+
+    /// Adds a step that runs a kernel for its effect.
+    pub(crate) fn run(&mut self, name: &'static str, kernel: Kernel, arguments: Vec<Expr>, policy: Policy) {
+        self.steps.push(Step::Do(Expr::Call { name, kernel, arguments: arguments.into(), policy }));
+    }
+
+    pub(crate) fn label(&mut self) -> Label {
+        self.places.push(usize::MAX);
+        Label(self.places.len() - 1)
+    }
+
+    /// Makes the label stand for the next step.
+    pub(crate) fn place(&mut self, label: Label) {
+        self.places[label.0] = self.steps.len();
+    }
+
+    pub(crate) fn jump(&mut self, to: Label) {
+        self.steps.push(Step::Jump(to.0));
+    }
+
+    pub(crate) fn jump_unless(&mut self, condition: Expr, to: Label) {
+        self.steps.push(Step::JumpUnless(condition, to.0));
+    }
+
+    pub(crate) fn fork(&mut self, to: Label) {
+        self.steps.push(Step::Fork(to.0));
+    }
+
+    pub(crate) fn finish(mut self) -> Program {
+        for step in &mut self.steps {
+            if let Step::JumpUnless(_, to) | Step::Jump(to) | Step::Fork(to) = step {
+                *to = self.places[*to];
+            }
+        }
+        Program {
+            steps: self.steps,
+            style: self.style,
+            needs: self.needs.map_or(Needs::All, |names| Needs::Only(names.into_iter().collect())),
+            targets: self.targets.into_iter().collect(),
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! Runs steps and expressions on one log after another.
+
+use std::fmt::Write;
+
+use jiff::Timestamp;
+use sluis_log::{Arena, Field, Log};
+
+use super::program::Step;
+use super::record::{Entry, Record};
+use super::{Answer, Environment, Expr, Fault, Limits, Mode, Name, Outcome, Policy, Preparer, Route, Style, Value};
+
+/// What a whole batch may take, however its logs share it out.
+const MAX_BATCH_BYTES: usize = 1 << 30;
+const LAMBDA_WORK_BYTES: usize = 16;
+
+/// The state of a run. To a kernel it is the call: it holds the [arguments](super::arguments) and the log in hand.
+pub(crate) struct Machine<'a> {
+    pub(crate) arena: &'a Arena,
+    pub(super) style: &'static Style,
+    environment: &'a Environment,
+    /// The arguments of the calls in progress. Those of the innermost begin at `base`.
+    pub(super) stack: Vec<Value<'a>>,
+    pub(super) base: usize,
+    locals: Vec<Value<'a>>,
+    record: Record<'a>,
+    source: usize,
+    next_step: usize,
+    /// Logs made from this one that are yet to run, each with its first step. The last runs first.
+    waiting: Vec<(usize, &'a [Entry<'a>])>,
+    logs_made: usize,
+    work: usize,
+    /// No kernel has looked at the log, the clock or chance.
+    is_pure: bool,
+    outcome: Outcome<'a>,
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn new(style: &'static Style, arena: &'a Arena, environment: &'a Environment) -> Self {
+        Self {
+            arena,
+            style,
+            environment,
+            stack: Vec::new(),
+            base: 0,
+            locals: Vec::new(),
+            record: Record::default(),
+            source: 0,
+            next_step: 0,
+            waiting: Vec::new(),
+            logs_made: 0,
+            work: 0,
+            is_pure: true,
+            outcome: Outcome::new(),
+        }
+    }
+
+    pub(super) fn run(&mut self, steps: &'a [Step], source: usize, log: Log<'_, 'a>) {
+        self.record.clear();
+        for field in log.fields() {
+            self.record.push(Name::new(field.name), field.value.map_or(Value::Null, Value::Raw));
+        }
+        (self.source, self.next_step, self.logs_made, self.work) = (source, 0, 0, 0);
+        match self.run_steps(steps) {
+            Ok(()) => self.outcome.settle(source),
+            Err(fault) => {
+                self.waiting.clear();
+                self.stack.clear();
+                self.outcome.fail(source, fault.to_string());
+            }
+        }
+    }
+
+    pub(super) fn finish(self) -> Outcome<'a> {
+        self.outcome
+    }
+
+    fn run_steps(&mut self, steps: &'a [Step]) -> Result<(), Fault> {
+        loop {
+            while let Some(step) = steps.get(self.next_step) {
+                self.next_step += 1;
+                match step {
+                    Step::Do(effect) => drop(self.evaluate(effect)?),
+                    Step::JumpUnless(condition, to) => {
+                        if !self.evaluate(condition)?.is_true() {
+                            self.next_step = *to;
+                        }
+                    }
+                    Step::Jump(to) => self.next_step = *to,
+                    Step::Fork(to) => self.postpone(*to)?,
+                }
+            }
+            let Some((step, entries)) = self.waiting.pop() else { return Ok(()) };
+            self.next_step = step;
+            self.record.restore(entries);
+        }
+    }
+
+    #[inline]
+    pub(super) fn evaluate(&mut self, expr: &'a Expr) -> Answer<'a> {
+        match expr {
+            Expr::Constant(constant) => Ok(constant.value(self.arena)),
+            Expr::Field(name) => Ok(self.field(name.name())),
+            Expr::Local(place) => Ok(self.locals[*place]),
+            Expr::Deferred(code) => Ok(Value::Code(code)),
+            Expr::Call { name, kernel, arguments, policy } => self.call(name, arguments, *policy, *kernel),
+            Expr::Prepare { preparer, arguments, policy } => {
+                self.call("an argument", arguments, *policy, |machine| machine.prepare(*preparer))
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn call(
+        &mut self,
+        name: &str,
+        arguments: &'a [Expr],
+        policy: Policy,
+        kernel: impl FnOnce(&mut Self) -> Answer<'a>,
+    ) -> Answer<'a> {
+        let base = self.stack.len();
+        for argument in arguments {
+            let value = self.evaluate(argument)?;
+            if policy.null_gives_null && value.is_null() {
+                self.stack.truncate(base);
+                return Ok(Value::Null);
+            }
+            self.stack.push(value);
+        }
+        let outer = std::mem::replace(&mut self.base, base);
+        let answer = kernel(self);
+        self.base = outer;
+        self.stack.truncate(base);
+        match answer {
+            Err(fault) if policy.fault_gives_null && !fault.is_limit() => Ok(Value::Null),
+            Err(fault) => Err(fault.within(name)),
+            value => value,
+        }
+    }
+
+    fn prepare(&mut self, preparer: Preparer) -> Answer<'a> {
+        let mut key = (preparer as usize, String::new());
+        for argument in self.arguments() {
+            match argument {
+                Value::Prepared(prepared) => write!(key.1, "{prepared:p},"),
+                data => write!(key.1, "{data:?},"),
+            }?;
+        }
+        let Environment { prepared: cache, kept, .. } = self.environment;
+        let cached = cache.borrow().get(&key).cloned();
+        let prepared = cached.map_or_else(|| preparer(self), Ok)?;
+        cache.borrow_mut().insert(key, prepared.clone());
+        Ok(Value::Prepared(&**kept.alloc(prepared)))
+    }
+
+    /// Runs a kernel or a preparer on these arguments.
+    pub(crate) fn with_arguments<T>(&mut self, arguments: &[Value<'a>], work: impl FnOnce(&mut Self) -> T) -> T {
+        let base = self.stack.len();
+        let outer = std::mem::replace(&mut self.base, base);
+        self.stack.extend_from_slice(arguments);
+        let result = work(self);
+        self.base = outer;
+        self.stack.truncate(base);
+        result
+    }
+
+    /// The value of an argument that may have been deferred.
+    #[inline]
+    pub(crate) fn force(&mut self, index: usize) -> Answer<'a> {
+        match self.value(index) {
+            Value::Code(code) => self.evaluate(code),
+            value => Ok(value),
+        }
+    }
+
+    /// Calls the lambda that is argument `index`.
+    pub(crate) fn apply(&mut self, index: usize, parameters: &[Value<'a>]) -> Answer<'a> {
+        self.spend(LAMBDA_WORK_BYTES)?;
+        let outer = self.locals.len();
+        self.locals.extend_from_slice(parameters);
+        let answer = self.force(index);
+        self.locals.truncate(outer);
+        answer
+    }
+
+    /// The log in hand.
+    #[inline]
+    pub(crate) fn log(&mut self) -> &mut Record<'a> {
+        self.is_pure = false;
+        &mut self.record
+    }
+
+    /// A field of the log in hand, as [`Value::Text`] if it is text.
+    #[inline]
+    pub(crate) fn field(&mut self, name: Name<'_>) -> Value<'a> {
+        match self.log().get(name) {
+            Value::Raw(bytes) => simdutf8::basic::from_utf8(bytes).map_or(Value::Raw(bytes), Value::Text),
+            value => value,
+        }
+    }
+
+    /// Writes a field whose name comes from data. Such names can all share a bucket, so each costs as much as a
+    /// search through a tenth of the log's fields.
+    #[inline]
+    pub(crate) fn write(&mut self, name: Name<'a>, value: Value<'a>, mode: Mode) -> Result<(), Fault> {
+        self.log().write(name, value, mode);
+        self.spend(self.record.entries().len() / 10)
+    }
+
+    pub(crate) fn now(&mut self) -> Timestamp {
+        self.is_pure = false;
+        self.environment.now
+    }
+
+    pub(crate) fn random(&mut self) -> impl rand::Rng + use<> {
+        self.is_pure = false;
+        rand::rng()
+    }
+
+    pub(super) fn is_pure(&self) -> bool {
+        self.is_pure
+    }
+
+    pub(super) fn limits(&self) -> &'a Limits {
+        &self.environment.limits
+    }
+
+    /// Counts work, or memory, against the log's limit.
+    #[inline]
+    pub(crate) fn spend(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.work = self.work.saturating_add(bytes);
+        let limit = self.limits().max_work_bytes;
+        if self.work > limit {
+            Err(Fault::limit(format_args!("this log takes more work than `max_work_bytes`, {limit}, allows")))
+        } else if self.arena.allocated_bytes() > MAX_BATCH_BYTES {
+            Err(Fault::limit(format_args!("this batch of logs takes more than {MAX_BATCH_BYTES} bytes")))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn postpone(&mut self, step: usize) -> Result<(), Fault> {
+        self.logs_made += 1;
+        let limit = self.limits().max_logs;
+        if self.logs_made > limit {
+            return Err(Fault::limit(format_args!("one log would become more than `max_logs`, {limit}")));
+        }
+        self.spend(size_of_val(self.record.entries()))?;
+        self.waiting.push((step, self.arena.alloc_slice_copy(self.record.entries())));
+        Ok(())
+    }
+
+    /// Replaces the log in hand by one for each piece, which `shape` changes. Each runs the rest of the rule.
+    pub(crate) fn split<T>(
+        &mut self,
+        pieces: impl IntoIterator<Item = T>,
+        mut shape: impl FnMut(&mut Self, T) -> Result<(), Fault>,
+    ) -> Answer<'a> {
+        let whole = &*self.arena.alloc_slice_copy(self.record.entries());
+        let first = self.waiting.len();
+        for piece in pieces {
+            self.record.restore(whole);
+            shape(self, piece)?;
+            self.postpone(self.next_step)?;
+        }
+        self.waiting[first..].reverse();
+        self.stop()
+    }
+
+    /// Is done with the log in hand.
+    #[inline]
+    pub(crate) fn stop(&mut self) -> Answer<'a> {
+        self.next_step = usize::MAX;
+        Ok(Value::Null)
+    }
+
+    /// Sends a copy of the log in hand.
+    #[inline]
+    pub(crate) fn emit(&mut self, route: Route<'a>) -> Answer<'a> {
+        let limit = self.limits().max_value_bytes;
+        let logs = self.outcome.begin(self.source, route);
+        let mut written = Ok(Value::Null);
+        for (name, value) in self.record.fields() {
+            match value
+                .as_text_bytes()
+                .map_or_else(|| self.style.render(value, self.arena, limit).map(str::as_bytes), Ok)
+            {
+                Ok(bytes) => logs.push_field(Field::new(name, bytes)),
+                Err(fault) => written = Err(fault),
+            }
+        }
+        logs.end_log();
+        written
+    }
+}

@@ -1,0 +1,121 @@
+//! What a program made of a batch. Each log was passed, dropped or failed, and a failed log emitted nothing.
+
+use std::collections::HashMap;
+
+use sluis_log::{Batch, Log};
+
+/// Where a rule sends a log. With nothing set, it goes to the default target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Route<'a> {
+    /// One of the job's named targets.
+    pub target: Option<&'a str>,
+    /// In place of the target's project.
+    pub project: Option<&'a str>,
+    /// In place of the target's logstore.
+    pub logstore: Option<&'a str>,
+    /// Chooses the shard: 32 hex digits.
+    pub hash_key: Option<&'a str>,
+}
+
+impl Route<'_> {
+    /// What a preview calls it: the logstore if one is given, else the target.
+    pub fn label(&self) -> Option<String> {
+        match (self.project, self.logstore) {
+            (Some(project), Some(logstore)) => Some(format!("{project}/{logstore}")),
+            _ => self.logstore.or(self.target).map(str::to_owned),
+        }
+    }
+}
+
+/// The logs that took one route, in order.
+#[derive(Debug)]
+pub struct Output<'a> {
+    /// The route.
+    pub route: Route<'a>,
+    /// It may be empty.
+    pub logs: Batch<'a>,
+}
+
+/// A log on which the rule failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// Its place in the input.
+    pub index: usize,
+    /// Why.
+    pub message: String,
+}
+
+/// One log of the output.
+#[derive(Clone, Copy, Debug)]
+pub struct Emission<'o, 'a> {
+    /// The place in the input of the log that it was made from.
+    pub source: usize,
+    /// Where it goes.
+    pub route: Route<'a>,
+    /// The log.
+    pub log: Log<'o, 'a>,
+}
+
+/// The result of one batch.
+#[derive(Debug)]
+pub struct Outcome<'a> {
+    /// The first is for the default route.
+    pub outputs: Vec<Output<'a>>,
+    /// In the order of the input.
+    pub failures: Vec<Failure>,
+    /// How many logs of the input emitted something.
+    pub passed: usize,
+    /// How many emitted nothing, and did not fail.
+    pub dropped: usize,
+    /// For each emitted log, in order: its source, and its output.
+    order: Vec<(usize, usize)>,
+    output_of: HashMap<Route<'a>, usize>,
+}
+
+impl<'a> Outcome<'a> {
+    pub(super) fn new() -> Self {
+        let outputs = vec![Output { route: Route::default(), logs: Batch::new() }];
+        Self { outputs, failures: Vec::new(), passed: 0, dropped: 0, order: Vec::new(), output_of: HashMap::new() }
+    }
+
+    /// The logs of all outputs, in the order that they were emitted.
+    pub fn emissions(&self) -> impl Iterator<Item = Emission<'_, 'a>> {
+        let mut logs: Vec<_> = self.outputs.iter().map(|output| output.logs.iter()).collect();
+        self.order.iter().filter_map(move |&(source, output)| {
+            Some(Emission { source, route: self.outputs[output].route, log: logs[output].next()? })
+        })
+    }
+
+    /// The batch to which the caller must add exactly one log.
+    #[inline]
+    pub(super) fn begin(&mut self, source: usize, route: Route<'a>) -> &mut Batch<'a> {
+        let output = if route == Route::default() {
+            0
+        } else {
+            *self.output_of.entry(route).or_insert_with(|| {
+                self.outputs.push(Output { route, logs: Batch::new() });
+                self.outputs.len() - 1
+            })
+        };
+        self.order.push((source, output));
+        &mut self.outputs[output].logs
+    }
+
+    #[inline]
+    pub(super) fn settle(&mut self, source: usize) {
+        if self.order.last().is_some_and(|last| last.0 == source) {
+            self.passed += 1;
+        } else {
+            self.dropped += 1;
+        }
+    }
+
+    /// Withdraws what the log emitted.
+    pub(super) fn fail(&mut self, source: usize, message: String) {
+        while let Some((_, output)) = self.order.pop_if(|last| last.0 == source) {
+            let logs = &mut self.outputs[output].logs;
+            logs.truncate(logs.len() - 1);
+        }
+        self.failures.push(Failure { index: source, message });
+    }
+}

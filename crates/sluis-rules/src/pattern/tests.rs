@@ -1,0 +1,85 @@
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+
+use super::*;
+
+fn first(pattern: &str, flavour: Flavour, text: &str) -> Option<String> {
+    let arena = Arena::new();
+    let found = Pattern::new(pattern, flavour, Extent::Anywhere).unwrap().find(text, 0, &arena).unwrap();
+    found.map(|groups| groups.get(0).unwrap().to_owned())
+}
+
+#[test]
+fn re2_is_read_as_re2_reads_it() {
+    for (pattern, text, expected) in [
+        (r"\w+", "héllo", "h"),
+        (r"\d+", "٣4", "4"),
+        (r"\<a\>\/", "<a>/", "<a>/"),
+        (r"[[\]]+", "a[]b", "[]"),
+        (r"[\w-.]+", "a-b.c d", "a-b.c"),
+        (r"[a&&b~~]+", "a&b~", "a&b~"),
+        (r"[]a]+", "a]", "a]"),
+        (r"[^\S ]", "a \t", "\t"),
+        (r"[[:digit:]x]+", "a1x", "1x"),
+        (r"{a}b{,2}c{2}", "{a}b{,2}cc", "{a}b{,2}cc"),
+        (r"\Q.*\E+", "a.**", ".**"),
+        (r"\p{Han}\x{4e00}", "a中一", "中一"),
+    ] {
+        assert_eq!(first(pattern, Flavour::Re2, text).as_deref(), Some(expected), "{pattern}");
+    }
+    for pattern in ["(", "a)(b", "[a", r"(a)\1", "a(?=b)", "(?<!a)b", "a{9999}{9999}", "\\"] {
+        assert!(Pattern::new(pattern, Flavour::Re2, Extent::Whole).is_err(), "{pattern}");
+    }
+}
+
+#[test]
+fn the_scanner_gives_up_on_a_runaway_and_the_automaton_answers() {
+    let (source, text) = ("(a+)+$", format!("{}b", "a".repeat(100_000)));
+    let scanner = Scanner::compile(&regex_syntax::parse(source).unwrap()).unwrap();
+    assert_eq!(scanner.find(&text, 0, &mut [UNSET; 4], &Arena::new()), None);
+    assert_eq!(first(source, Flavour::Re2, &text), None);
+}
+
+fn random_pattern(random: &mut StdRng, depth: u32) -> String {
+    let atoms = ["a", "b", "é", " ", ".", "[^a]", "[^ ]", "[aé]", r"\w", r"\S", "(?:ab)", "(?i:A)", "^", "$", r"\b"];
+    let repeats = ["", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,2}", "{0,2}?", "{2,}"];
+    let item = |random: &mut StdRng| {
+        let atom = match random.random_range(0..if depth == 0 { 4 } else { 6 }) {
+            4 => format!("({})", random_pattern(random, depth - 1)),
+            5 => format!("(?:{}|{})", random_pattern(random, depth - 1), random_pattern(random, depth - 1)),
+            _ => atoms.choose(random).unwrap().to_string(),
+        };
+        atom + repeats.choose(random).unwrap()
+    };
+    (0..random.random_range(1..4)).map(|_| item(random)).collect()
+}
+
+#[test]
+fn the_scanner_finds_the_groups_that_the_automaton_finds() {
+    let (mut random, mut compared) = (StdRng::seed_from_u64(1), 0);
+    for _ in 0..600 {
+        let source = random_pattern(&mut random, 2);
+        let hir = regex_syntax::parse(&source).unwrap();
+        let Some(scanner) = Scanner::compile(&hir) else { continue };
+        let automaton =
+            meta::Builder::new().configure(meta::Config::new().onepass(false).dfa(false)).build_from_hir(&hir).unwrap();
+        for _ in 0..40 {
+            let text: String = (0..random.random_range(0..9))
+                .map(|_| ['a', 'a', 'b', ' ', 'é', '中', '\n'].choose(&mut random).unwrap())
+                .collect();
+            let start = text.floor_char_boundary(random.random_range(0..3));
+            let mut found = vec![UNSET; 2 * automaton.captures_len()];
+            let mut expected = found.clone();
+            let Some(is_found) = scanner.find(&text, start, &mut found, &Arena::new()) else { continue };
+            assert_eq!(
+                is_found,
+                find_with_automaton(&automaton, &text, start, &mut expected),
+                "{source:?} on {text:?}"
+            );
+            assert!(!is_found || found == expected, "{source:?} on {text:?}: {found:?}, not {expected:?}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 15_000, "{compared}");
+}

@@ -1,0 +1,87 @@
+//! Lowers a script. Its statements form a tree, so a dataset is worked out once however many statements read it.
+
+use std::collections::HashMap;
+
+use super::lower::{Lowering, Scope};
+use super::stage::Statement;
+use super::types::Type;
+use super::{EVEN_NULL, STYLE};
+use crate::Program;
+use crate::engine::{Builder, Expr, Label, Policy};
+use crate::error::{Checked, MAX_NESTING, Mistake};
+use crate::kernels::fields;
+
+/// The fields by which a rule chooses a log's project, logstore and shard. They count only if the rule has set them,
+/// so a log cannot route itself.
+const ROUTING: [&str; 3] = [
+    "__tag__:__sls_etl_output_project__",
+    "__tag__:__sls_etl_output_logstore__",
+    "__tag__:__sls_etl_output_hash_key__",
+];
+
+struct Tree<'s> {
+    statements: &'s [Statement],
+    /// The statements that read each one, and under `None` those that read the input.
+    readers: HashMap<Option<usize>, Vec<usize>>,
+}
+
+pub(super) fn lower(statements: &[Statement]) -> Checked<Program> {
+    let mut tree = Tree { statements, readers: HashMap::new() };
+    // For each name: its statement, and how many lie between that and the input.
+    let mut datasets = HashMap::<&str, (usize, usize)>::new();
+    for (index, Statement { defines, source, .. }) in statements.iter().enumerate() {
+        let (mut parent, mut depth) = (None, 0);
+        if let Some(name) = source {
+            let unknown = || Mistake::unknown(&name.span, "dataset", &name.text, datasets.keys().copied());
+            let found = datasets.get(name.text.as_str()).ok_or_else(unknown)?;
+            (parent, depth) = (Some(found.0), found.1 + 1);
+            if depth > MAX_NESTING {
+                return Err(Mistake::too_deep(&name.span));
+            }
+        }
+        tree.readers.entry(parent).or_default().push(index);
+        datasets.extend(defines.iter().map(|name| (name.text.as_str(), (index, depth))));
+    }
+    let mut builder = Builder::new(&STYLE);
+    tree.branch(None, &mut builder, &Scope::new())?;
+    Ok(builder.finish())
+}
+
+impl Tree<'_> {
+    fn branch(&self, from: Option<usize>, builder: &mut Builder, scope: &Scope) -> Checked<()> {
+        let (readers, was_projected) = (self.readers.get(&from).map_or(&[][..], Vec::as_slice), builder.is_projected);
+        for (&index, left) in readers.iter().zip((0..readers.len()).rev()) {
+            let next = builder.label();
+            if left > 0 {
+                builder.fork(next);
+            }
+            builder.is_projected = was_projected;
+            let statement = &self.statements[index];
+            let mut lowering = Lowering::new(builder, scope.clone());
+            statement.stages.iter().try_for_each(|stage| stage(&mut lowering))?;
+            match &statement.defines {
+                Some(_) => self.branch(Some(index), lowering.builder, &lowering.scope)?,
+                None => {
+                    let dataset = statement.source.as_ref().filter(|_| statement.stages.is_empty());
+                    output(&mut lowering, dataset.map(|name| name.text.as_str()));
+                }
+            }
+            if left > 0 {
+                builder.jump(Label::END);
+            }
+            builder.place(next);
+        }
+        Ok(())
+    }
+}
+
+fn output(Lowering { builder, scope, .. }: &mut Lowering<'_>, target: Option<&str>) {
+    let routing = ROUTING.map(|name| match scope.get(name) {
+        Some(Type::Null) | None => Expr::NULL,
+        Some(_) => builder.call("output", fields::take, vec![Expr::text(name)], EVEN_NULL),
+    });
+    let mut route = Vec::from_iter([target.map_or(Expr::NULL, Expr::text)].into_iter().chain(routing));
+    while route.pop_if(|last| last.is_null()).is_some() {}
+    builder.emits(target);
+    builder.run("output", fields::emit, route, Policy::STRICT);
+}
