@@ -1,10 +1,54 @@
 //! The job description and the runner.
+//!
+//! A [`Job`] is a source, an optional rule, and named targets. The runner works in *steps*: it commits what some
+//! input became, for every target, together with its dead letters, its counts and the position after it. So whenever
+//! it stops, each log has had its effect once or not at all, and the rest is read again.
 
+mod counts;
+mod dead_letter;
+mod feed;
+mod graph;
+mod job;
+mod ledger;
+mod logstore_source;
+mod process;
+mod runner;
+mod session;
 mod sink;
 mod source;
 
+pub use counts::{Counts, TargetCounts};
+pub use graph::{JobSet, SetError};
+pub use job::{Destination, Input, Job, Target};
+pub use runner::{Runner, Status};
 pub use sink::{Encoded, Encoder, Intent, Payload, Rejection, Sink, SinkContext, SinkWriter};
 pub use source::{Mode, PIECE_BYTES, Piece, Position, Source, SourceReader};
 
 /// Why a source or sink cannot go on for now. The runner shows it with its causes, and tries again.
 pub type ConnectorError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a job is not going on. Nothing is lost: its position stays where its last step left it.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum JobError {
+    #[error("{}", with_causes(&**.0))]
+    Connector(#[from] ConnectorError),
+    #[error(transparent)]
+    Hub(#[from] sluis_hub::HubError),
+    #[error(transparent)]
+    Store(#[from] sluis_store::StoreError),
+    #[error(transparent)]
+    Commit(#[from] sluis_store::CommitError),
+    #[error("its stored state is not valid: {0}")]
+    State(#[from] serde_json::Error),
+    #[error("the logstore {0} was deleted while logs were on their way to it")]
+    Deleted(sluis_hub::QualifiedName),
+    #[error("{0}; this is a fault in Sluis")]
+    Bug(String),
+}
+
+/// The error's message, and then those of its causes that it does not include.
+fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string);
+    causes.fold(error.to_string(), |all, cause| if all.contains(&cause) { all } else { format!("{all}: {cause}") })
+}

@@ -32,6 +32,8 @@ pub struct SinkContext<'a> {
     pub writer: &'a str,
     /// The intent that was committed and perhaps not published. Clean-up must spare what it names.
     pub pending: Option<&'a Intent>,
+    /// The last intent known to be published. If the destination has had a later one, it was from another process.
+    pub published: Option<&'a Intent>,
 }
 
 /// An open sink.
@@ -61,6 +63,9 @@ pub trait SinkWriter: Send {
 pub trait Encoder: Send + Sync {
     /// The fields that it reads.
     fn needs(&self) -> Needs;
+
+    /// Whether logs from a logstore must be tagged with the time that they arrived there.
+    fn needs_arrival(&self) -> bool;
 
     /// Encodes each log whole, or rejects it. `logs` is never empty.
     fn encode<'a>(&self, logs: &Batch<'a>, arena: &'a Arena) -> Result<Encoded, ConnectorError>;

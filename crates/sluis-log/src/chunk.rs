@@ -1,5 +1,7 @@
 //! Input that is owned and not yet decoded, so that the thread that works on it is the first to touch it.
 
+use std::fmt;
+
 use crate::{Arena, Batch};
 
 /// A run of whole logs in the form that they were read in.
@@ -32,6 +34,15 @@ pub struct Unreadable<'a> {
     pub reason: String,
     /// The record as it came.
     pub bytes: &'a [u8],
+}
+
+impl fmt::Display for Unreadable<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(formatter, "{}, line {line}: {}", self.origin, self.reason),
+            None => write!(formatter, "{}: {}", self.origin, self.reason),
+        }
+    }
 }
 
 /// The fields that the reader of a batch looks at.

@@ -10,6 +10,7 @@ mod codec;
 pub mod group;
 pub mod json;
 pub mod reserved;
+pub mod text;
 
 pub use batch::{Arena, Batch, Field, Log};
 pub use chunk::{Chunk, Decoded, Needs, Unreadable};

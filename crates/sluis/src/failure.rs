@@ -1,5 +1,6 @@
 //! How a command ends badly. The exit status tells a script whether anything may have changed.
 
+use std::io;
 use std::process::ExitCode;
 
 use crate::progress;
@@ -18,6 +19,12 @@ impl Failure {
     pub(crate) fn report(self) -> ExitCode {
         let (error, status) = match self {
             Self::Refused(error) => (error, 2),
+            // Whoever read the output, such as `head`, has seen enough.
+            Self::Failed(error)
+                if error.downcast_ref().is_some_and(|cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe) =>
+            {
+                return ExitCode::SUCCESS;
+            }
             Self::Failed(error) => (error, 1),
         };
         progress::say(format_args!("error: {error:#}"));

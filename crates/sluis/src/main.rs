@@ -5,7 +5,9 @@
 
 mod commands;
 mod failure;
+mod ordered;
 mod progress;
+mod text_file;
 
 use std::process::ExitCode;
 

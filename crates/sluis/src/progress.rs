@@ -28,6 +28,11 @@ pub(crate) fn say(line: impl Display) {
     let _ = Stderr.write_all(format!("{line}\n").as_bytes());
 }
 
+/// With its thousands apart: `1,024`.
+pub(crate) fn number(count: u64) -> impl Display {
+    HumanCount(count)
+}
+
 /// A count with its noun: `1 log`, `1,024 logs`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })

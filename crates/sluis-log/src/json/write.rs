@@ -20,6 +20,13 @@ pub fn write_log(out: &mut Vec<u8>, log: Log<'_, '_>) {
     out.extend_from_slice(b"}\n");
 }
 
+/// A log as one object.
+pub fn log_text(log: Log<'_, '_>) -> String {
+    let mut line = Vec::new();
+    write_log(&mut line, log);
+    String::from_utf8_lossy(line.trim_ascii_end()).into_owned()
+}
+
 /// Writes a string with its quotes. Bytes that are not UTF-8 become U+FFFD.
 #[inline]
 pub fn write_string(out: &mut Vec<u8>, text: &[u8]) {

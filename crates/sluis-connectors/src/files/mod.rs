@@ -1,0 +1,80 @@
+//! The file source.
+//!
+//! It follows *content*, not names: a [`Track`](track::Track) is how far some content has been read, with a
+//! fingerprint of that much. Each [survey](survey) finds the file that holds each track's content now, so a file that
+//! is renamed, copied and truncated, zipped or rewritten goes on where it was. Any other content is new.
+
+mod content;
+mod reader;
+mod survey;
+mod track;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sluis_io::blocking;
+use sluis_jobs::{ConnectorError, Mode, Piece, Position, Source, SourceReader};
+use sluis_log::text::TextFormat;
+
+use self::reader::Reader;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+
+/// A pattern that is not a glob.
+#[derive(Debug, thiserror::Error)]
+#[error("{pattern:?} is not a valid pattern of files: {cause}")]
+pub struct PatternError {
+    pattern: String,
+    cause: &'static str,
+}
+
+/// Text files, plain or gzip, whose paths match some patterns.
+#[derive(Clone, Debug)]
+pub struct FileSource(Arc<Settings>);
+
+#[derive(Debug)]
+struct Settings {
+    patterns: Vec<String>,
+    format: TextFormat,
+    hostname: String,
+}
+
+impl FileSource {
+    /// A relative pattern starts from the folder `base`, whose own name is no pattern.
+    pub fn new(patterns: &[String], base: &Path, format: TextFormat) -> Result<Self, PatternError> {
+        let base = glob::Pattern::escape(&base.to_string_lossy());
+        let absolute = |pattern: &String| match glob::Pattern::new(pattern) {
+            Ok(_) => Ok(Path::new(&base).join(pattern).to_string_lossy().into_owned()),
+            Err(error) => Err(PatternError { pattern: pattern.clone(), cause: error.msg }),
+        };
+        let patterns = patterns.iter().map(absolute).collect::<Result<_, _>>()?;
+        let hostname = gethostname::gethostname().to_string_lossy().into_owned();
+        Ok(Self(Arc::new(Settings { patterns, format, hostname })))
+    }
+}
+
+#[async_trait]
+impl Source for FileSource {
+    async fn open(&self, position: Position, mode: Mode) -> Result<Box<dyn SourceReader>, ConnectorError> {
+        Ok(Box::new(OffThread(Some(Reader::new(self.0.clone(), &position, mode)?))))
+    }
+}
+
+/// Lends the reader to a thread that may block.
+struct OffThread(Option<Reader>);
+
+#[async_trait]
+impl SourceReader for OffThread {
+    async fn next(&mut self) -> Result<Option<Piece>, ConnectorError> {
+        let mut reader = self.0.take().ok_or("the reader was used after it was cancelled")?;
+        let piece;
+        (piece, self.0) = blocking(move || (reader.next(), Some(reader))).await;
+        piece
+    }
+
+    async fn wait(&mut self) {
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
+}

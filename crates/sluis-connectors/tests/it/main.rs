@@ -1,0 +1,3 @@
+//! Sources and sinks, driven as the runner drives them.
+
+mod files;

@@ -1,0 +1,168 @@
+//! Logstores.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::fmt::serde::timestamp::second;
+use serde::{Deserialize, Serialize};
+use sluis_store::{LogstoreId, ShardAddress, ShardId};
+
+use crate::access::Resource;
+use crate::documents::{Read, within};
+use crate::settings::check_range;
+use crate::{Action, HashKey, Hub, HubError, LogstoreSettings, Principal, ProjectName, ProjectSettings};
+use crate::{QualifiedName, SettingError, Shard};
+
+/// A stream of logs, in shards.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Logstore {
+    /// Its identity, which no other logstore ever has.
+    pub id: LogstoreId,
+    /// Its name.
+    pub name: QualifiedName,
+    /// What its owner chose.
+    pub settings: LogstoreSettings,
+    /// By id. The writable ones cover every key, once.
+    pub shards: Vec<Shard>,
+    /// When it was made.
+    #[serde(with = "second::required")]
+    pub created: Timestamp,
+    /// When its settings last changed.
+    #[serde(with = "second::required")]
+    pub modified: Timestamp,
+}
+
+impl Logstore {
+    /// How many shards it has unless it is told.
+    pub const DEFAULT_SHARDS: u32 = 2;
+
+    /// Whether a logstore can be made so.
+    pub fn check(shards: u32, settings: &LogstoreSettings) -> Result<(), SettingError> {
+        check_range("the number of shards", shards, 1..=256).and_then(|()| settings.check())
+    }
+
+    /// The shards that take writes.
+    pub fn writable(&self) -> impl Iterator<Item = &Shard> {
+        self.shards.iter().filter(|shard| shard.is_writable)
+    }
+
+    /// The shard that holds the key. Without a key, the same `lane` gives the same shard.
+    pub fn shard_for(&self, key: Option<HashKey>, lane: u64) -> ShardAddress {
+        let shard = match key {
+            Some(key) => self.writable().find(|shard| shard.holds(key)),
+            None => self.writable().nth(lane as usize % self.writable().count().max(1)),
+        };
+        ShardAddress::new(self.id, shard.map(|shard| shard.id).unwrap_or_default())
+    }
+
+    pub(crate) fn address(&self, shard: ShardId) -> Result<ShardAddress, HubError> {
+        let exists = self.shards.iter().any(|own| own.id == shard);
+        exists.then(|| ShardAddress::new(self.id, shard)).ok_or_else(|| HubError::NoShard(self.name.clone(), shard))
+    }
+}
+
+fn prefix(project: &ProjectName) -> String {
+    within(project) + "logstore/"
+}
+
+fn key(name: &QualifiedName) -> String {
+    prefix(&name.project) + name.logstore.as_str()
+}
+
+impl Hub {
+    /// Makes a logstore.
+    pub async fn create_logstore(
+        &self,
+        who: &Principal,
+        name: &QualifiedName,
+        shards: u32,
+        settings: &LogstoreSettings,
+    ) -> Result<Arc<Logstore>, HubError> {
+        self.authorize(who, Action::CreateLogStore, Resource::Logstores(&name.project))?;
+        Logstore::check(shards, settings)?;
+        let (id, now) = (LogstoreId(self.documents.catalog.new_id().await?), self.clock.now());
+        let (settings, shards) = (settings.clone(), Shard::evenly(shards, now));
+        let logstore = Logstore { id, name: name.clone(), settings, shards, created: now, modified: now };
+        let created = self.documents.transact(|changes| {
+            changes.touch(&self.read_project(&name.project)?)?;
+            match self.read_logstore(name) {
+                Err(HubError::NoLogstore(_)) => changes.create(key(name), logstore.clone()),
+                found => found.and(Err(HubError::LogstoreExists(name.clone()))),
+            }
+        });
+        created.await
+    }
+
+    /// The logstore of this name. If there is none it is made so, with its project if need be.
+    pub async fn ensure_logstore(
+        &self,
+        who: &Principal,
+        name: &QualifiedName,
+        shards: u32,
+        settings: &LogstoreSettings,
+    ) -> Result<Arc<Logstore>, HubError> {
+        loop {
+            let step = match self.logstore_for(who, Action::GetLogStore, name) {
+                Err(HubError::NoProject(_)) => {
+                    self.create_project(who, &name.project, &ProjectSettings::default()).await
+                }
+                Err(HubError::NoLogstore(_)) => self.create_logstore(who, name, shards, settings).await.map(drop),
+                found => return found,
+            };
+            match step {
+                Ok(()) | Err(HubError::ProjectExists(_) | HubError::LogstoreExists(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// The logstore of this name, if `who` may do that with it.
+    pub fn logstore_for(
+        &self,
+        who: &Principal,
+        action: Action,
+        name: &QualifiedName,
+    ) -> Result<Arc<Logstore>, HubError> {
+        self.authorize(who, action, Resource::Logstore(name))?;
+        Ok(self.read_logstore(name)?.value)
+    }
+
+    /// A project's logstores, by name.
+    pub fn logstores(&self, who: &Principal, project: &ProjectName) -> Result<Vec<Arc<Logstore>>, HubError> {
+        self.authorize(who, Action::ListLogStores, Resource::Logstores(project))?;
+        self.read_project(project)?;
+        self.documents.list(&prefix(project))
+    }
+
+    /// Changes a logstore's settings.
+    pub async fn update_logstore(
+        &self,
+        who: &Principal,
+        name: &QualifiedName,
+        change: impl Fn(&mut LogstoreSettings),
+    ) -> Result<(), HubError> {
+        self.authorize(who, Action::UpdateLogStore, Resource::Logstore(name))?;
+        let updated = self.documents.transact(|changes| {
+            let old = self.read_logstore(name)?;
+            let mut logstore = Logstore { modified: self.clock.now(), ..Logstore::clone(&old.value) };
+            change(&mut logstore.settings);
+            logstore.settings.check()?;
+            if logstore.settings == old.value.settings { Ok(()) } else { changes.replace(&old, logstore).map(drop) }
+        });
+        updated.await
+    }
+
+    /// Deletes a logstore and its logs.
+    pub async fn delete_logstore(&self, who: &Principal, name: &QualifiedName) -> Result<(), HubError> {
+        self.authorize(who, Action::DeleteLogStore, Resource::Logstore(name))?;
+        self.documents.transact(|changes| self.read_logstore(name).map(|logstore| changes.delete(&logstore))).await?;
+        self.sweep().await
+    }
+
+    pub(crate) fn read_logstore(&self, name: &QualifiedName) -> Result<Read<Logstore>, HubError> {
+        match self.documents.get(&key(name))? {
+            Some(logstore) => Ok(logstore),
+            None => self.read_project(&name.project).and(Err(HubError::NoLogstore(name.clone()))),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Projects.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::fmt::serde::timestamp::second;
+use serde::{Deserialize, Serialize};
+
+use crate::access::Resource;
+use crate::documents::{Read, within};
+use crate::{Action, Hub, HubError, Principal, ProjectName, ProjectSettings};
+
+const PREFIX: &str = "project/";
+
+/// A group of logstores.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Project {
+    /// Its identity, which no other project ever has.
+    pub id: u64,
+    /// Its name.
+    pub name: ProjectName,
+    /// What its owner chose.
+    pub settings: ProjectSettings,
+    /// When it was made.
+    #[serde(with = "second::required")]
+    pub created: Timestamp,
+    /// When its settings last changed.
+    #[serde(with = "second::required")]
+    pub modified: Timestamp,
+}
+
+impl Hub {
+    /// Makes a project.
+    pub async fn create_project(
+        &self,
+        who: &Principal,
+        name: &ProjectName,
+        settings: &ProjectSettings,
+    ) -> Result<(), HubError> {
+        self.authorize(who, Action::CreateProject, Resource::Project(name))?;
+        let (id, now) = (self.documents.catalog.new_id().await?, self.clock.now());
+        let project = Project { id, name: name.clone(), settings: settings.clone(), created: now, modified: now };
+        let created = self.documents.transact(|changes| match self.read_project(name) {
+            Err(HubError::NoProject(_)) => changes.create(format!("{PREFIX}{name}"), project.clone()),
+            found => found.and(Err(HubError::ProjectExists(name.clone()))),
+        });
+        created.await.map(drop)
+    }
+
+    /// The project of this name.
+    pub fn project(&self, who: &Principal, name: &ProjectName) -> Result<Arc<Project>, HubError> {
+        self.authorize(who, Action::GetProject, Resource::Project(name))?;
+        Ok(self.read_project(name)?.value)
+    }
+
+    /// Every project, by name.
+    pub fn projects(&self, who: &Principal) -> Result<Vec<Arc<Project>>, HubError> {
+        self.authorize(who, Action::ListProject, Resource::Projects)?;
+        self.documents.list(PREFIX)
+    }
+
+    /// Changes a project's settings.
+    pub async fn update_project(
+        &self,
+        who: &Principal,
+        name: &ProjectName,
+        change: impl Fn(&mut ProjectSettings),
+    ) -> Result<(), HubError> {
+        self.authorize(who, Action::UpdateProject, Resource::Project(name))?;
+        let updated = self.documents.transact(|changes| {
+            let old = self.read_project(name)?;
+            let mut project = Project { modified: self.clock.now(), ..Project::clone(&old.value) };
+            change(&mut project.settings);
+            changes.replace(&old, project)
+        });
+        updated.await.map(drop)
+    }
+
+    /// Deletes a project and all that is in it.
+    pub async fn delete_project(&self, who: &Principal, name: &ProjectName) -> Result<(), HubError> {
+        self.authorize(who, Action::DeleteProject, Resource::Project(name))?;
+        let deleted = self.documents.transact(|changes| {
+            changes.delete(&self.read_project(name)?);
+            changes.delete_under(&self.documents, &within(name));
+            Ok(())
+        });
+        deleted.await?;
+        self.sweep().await
+    }
+
+    pub(crate) fn read_project(&self, name: &ProjectName) -> Result<Read<Project>, HubError> {
+        self.documents.get(&format!("{PREFIX}{name}"))?.ok_or_else(|| HubError::NoProject(name.clone()))
+    }
+}

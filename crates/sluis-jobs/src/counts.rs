@@ -1,0 +1,84 @@
+//! What became of a job's logs.
+//!
+//! The counts are committed with the work that they count, so they add up at every moment and across restarts:
+//! `read = passed + dropped + failed`, and for each target `emitted = delivered + rejected`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Target;
+
+/// The counts of a job, or of a part of its work.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counts {
+    /// Records taken from the source.
+    pub read: u64,
+    /// Those that the rule let through.
+    pub passed: u64,
+    /// Those that the rule filtered out.
+    pub dropped: u64,
+    /// Those that were unreadable, or on which the rule failed. Each is a dead letter.
+    pub failed: u64,
+    /// Logs that vanished from the source before they were read.
+    pub missed: u64,
+    /// What was sent to each target.
+    pub targets: BTreeMap<Target, TargetCounts>,
+}
+
+/// The counts of one target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TargetCounts {
+    /// Logs that were sent there.
+    pub emitted: u64,
+    /// Those that it took.
+    pub delivered: u64,
+    /// Those that it could not take. Each is a dead letter.
+    pub rejected: u64,
+}
+
+impl Counts {
+    /// How many logs were delivered, to all targets together.
+    pub fn delivered(&self) -> u64 {
+        self.targets.values().map(|target| target.delivered).sum()
+    }
+
+    /// How many logs were rejected, by all targets together.
+    pub fn rejected(&self) -> u64 {
+        self.targets.values().map(|target| target.rejected).sum()
+    }
+
+    /// What was counted after `earlier`.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let mut counts = self.clone();
+        counts.combine(earlier, u64::saturating_sub);
+        counts
+    }
+
+    pub(crate) fn add(&mut self, more: &Self) {
+        self.combine(more, u64::saturating_add);
+    }
+
+    pub(crate) fn count_output(&mut self, target: &Target, emitted: usize, rejected: usize) {
+        let counts = self.targets.entry(target.clone()).or_default();
+        counts.emitted += emitted as u64;
+        counts.delivered += emitted.saturating_sub(rejected) as u64;
+        counts.rejected += rejected as u64;
+    }
+
+    fn combine(&mut self, other: &Self, operation: fn(u64, u64) -> u64) {
+        self.read = operation(self.read, other.read);
+        self.passed = operation(self.passed, other.passed);
+        self.dropped = operation(self.dropped, other.dropped);
+        self.failed = operation(self.failed, other.failed);
+        self.missed = operation(self.missed, other.missed);
+        for (target, other) in &other.targets {
+            let counts = self.targets.entry(target.clone()).or_default();
+            counts.emitted = operation(counts.emitted, other.emitted);
+            counts.delivered = operation(counts.delivered, other.delivered);
+            counts.rejected = operation(counts.rejected, other.rejected);
+        }
+    }
+}

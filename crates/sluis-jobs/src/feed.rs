@@ -1,0 +1,76 @@
+//! Reads a source ahead, and has its pieces processed on the CPU pool. Their results come out in the source's order,
+//! and only a few are on their way at any time.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::process::{Processed, Processor};
+use crate::{JobError, SourceReader};
+
+pub(crate) enum Event {
+    Processed(Processed),
+    /// The source has no more for now.
+    CaughtUp,
+    /// The source has no more, and is not waited for.
+    Drained,
+}
+
+type Promise = oneshot::Receiver<Result<Event, JobError>>;
+
+pub(crate) struct Feed {
+    promises: mpsc::Receiver<Promise>,
+    first: Option<Promise>,
+    _reading: AbortOnDropHandle<()>,
+}
+
+impl Feed {
+    /// The source counts as drained once it is found empty after `no_more_comes`.
+    pub(crate) fn start(reader: Box<dyn SourceReader>, processor: Processor, no_more_comes: CancellationToken) -> Self {
+        let (queue, promises) = mpsc::channel(rayon::current_num_threads() + 1);
+        let reading = tokio::spawn(read(reader, Arc::new(processor), no_more_comes, queue));
+        Self { promises, first: None, _reading: AbortOnDropHandle::new(reading) }
+    }
+
+    /// Safe to cancel.
+    pub(crate) async fn next(&mut self) -> Result<Event, JobError> {
+        if self.first.is_none() {
+            self.first = self.promises.recv().await;
+        }
+        let event = futures::future::OptionFuture::from(self.first.as_mut()).await;
+        self.first = None;
+        event.and_then(Result::ok).unwrap_or_else(|| Err(JobError::Bug("the work on a piece of input panicked".into())))
+    }
+}
+
+async fn read(
+    mut reader: Box<dyn SourceReader>,
+    processor: Arc<Processor>,
+    no_more_comes: CancellationToken,
+    queue: mpsc::Sender<Promise>,
+) {
+    loop {
+        let (keep, promise) = oneshot::channel();
+        if queue.send(promise).await.is_err() {
+            return;
+        }
+        let is_last_look = no_more_comes.is_cancelled();
+        match reader.next().await {
+            Ok(Some(piece)) => {
+                let processor = processor.clone();
+                let work = AssertUnwindSafe(move || drop(keep.send(processor.process(piece).map(Event::Processed))));
+                // A panic breaks the promise, which fails this job and no other.
+                rayon::spawn(move || drop(catch_unwind(work)));
+            }
+            Ok(None) if is_last_look => return drop(keep.send(Ok(Event::Drained))),
+            Ok(None) => {
+                drop(keep.send(Ok(Event::CaughtUp)));
+                no_more_comes.run_until_cancelled(reader.wait()).await;
+            }
+            Err(error) => return drop(keep.send(Err(error.into()))),
+        }
+    }
+}

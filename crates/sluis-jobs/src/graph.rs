@@ -1,0 +1,73 @@
+//! Jobs that run together, and which of them feed which.
+
+use std::collections::BTreeSet;
+
+use sluis_hub::QualifiedName;
+
+use crate::{Job, Target};
+
+/// Jobs that are each complete, and that together send no log in a circle.
+#[derive(Clone, Default)]
+pub struct JobSet(Vec<Job>);
+
+/// Why a job cannot join the others.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum SetError {
+    #[error("there are two jobs named `{0}`")]
+    Repeated(String),
+    #[error("the job `{job}` sends logs to its {target}, and has none; add it")]
+    NoTarget { job: String, target: Target },
+    #[error("the job `{job}` writes to {logstore}, from where its logs would come back to it for ever")]
+    Loop { job: String, logstore: QualifiedName },
+    #[error(
+        "the dead letters of the job `{job}` go to {logstore}, from where they would come back to it; give it another place for them"
+    )]
+    LetterLoop { job: String, logstore: QualifiedName },
+}
+
+impl JobSet {
+    /// Adds a job, unless it is incomplete or closes a circle.
+    pub fn add(&mut self, job: Job) -> Result<(), SetError> {
+        let name = job.name.clone();
+        if self.0.iter().any(|other| other.name == name) {
+            return Err(SetError::Repeated(name));
+        }
+        if let Some(target) = job.missing_target() {
+            return Err(SetError::NoTarget { job: name, target });
+        }
+        let upstream = self.upstream_of(&job);
+        if let Some(logstore) = job.writes().find(|&logstore| upstream.contains(logstore)) {
+            return Err(SetError::Loop { job: name, logstore: logstore.clone() });
+        }
+        if upstream.contains(&job.dead_letters) {
+            return Err(SetError::LetterLoop { job: name, logstore: job.dead_letters });
+        }
+        self.0.push(job);
+        Ok(())
+    }
+
+    /// In the order that they were added.
+    pub fn jobs(&self) -> &[Job] {
+        &self.0
+    }
+
+    /// The jobs that write to this logstore, with their places.
+    pub(crate) fn writers_of<'s>(&'s self, logstore: &'s QualifiedName) -> impl Iterator<Item = (usize, &'s Job)> {
+        self.0
+            .iter()
+            .enumerate()
+            .filter(move |(_, job)| job.writes().chain([&job.dead_letters]).any(|to| to == logstore))
+    }
+
+    /// The logstores from which a log can reach this job.
+    pub(crate) fn upstream_of(&self, job: &Job) -> BTreeSet<QualifiedName> {
+        let (mut found, mut open) = (BTreeSet::new(), Vec::from_iter(job.reads()));
+        while let Some(logstore) = open.pop() {
+            if found.insert(logstore.clone()) {
+                open.extend(self.writers_of(logstore).filter_map(|(_, writer)| writer.reads()));
+            }
+        }
+        found
+    }
+}

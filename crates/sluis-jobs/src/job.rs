@@ -1,0 +1,94 @@
+//! What a job is, however it was spelled.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sluis_hub::{Principal, QualifiedName};
+use sluis_rules::{Limits, Program};
+
+use crate::{Sink, Source};
+
+/// Logs from a source, through a rule, to targets.
+#[derive(Clone)]
+pub struct Job {
+    /// Its progress is kept under this name.
+    pub name: String,
+    /// With whose rights it reads and writes logstores.
+    pub principal: Principal,
+    /// Where its logs come from.
+    pub input: Input,
+    /// Without one, every log goes to the default target as it is.
+    pub rule: Option<Arc<Program>>,
+    /// What the rule may do with one log.
+    pub limits: Limits,
+    /// Where logs go.
+    pub targets: BTreeMap<Target, Destination>,
+    /// Where those go that fail or are rejected. It is made when the first one is.
+    pub dead_letters: QualifiedName,
+}
+
+/// A job's source.
+#[derive(Clone)]
+pub enum Input {
+    /// A logstore of this hub.
+    Logstore(QualifiedName),
+    /// Anything else.
+    Outside(Arc<dyn Source>),
+}
+
+/// What a target stands for.
+#[derive(Clone)]
+pub enum Destination {
+    /// A logstore of this hub.
+    Logstore(QualifiedName),
+    /// Anything else.
+    Outside(Arc<dyn Sink>),
+}
+
+/// The name by which a rule knows a destination. The default one has none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Target(String);
+
+impl Target {
+    /// The target of that name, or the default one.
+    pub fn new(name: Option<&str>) -> Self {
+        Self(name.unwrap_or_default().into())
+    }
+
+    /// `None` for the default one.
+    pub fn name(&self) -> Option<&str> {
+        Some(self.0.as_str()).filter(|name| !name.is_empty())
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name() {
+            Some(name) => write!(formatter, "target `{name}`"),
+            None => formatter.write_str("sink"),
+        }
+    }
+}
+
+impl Job {
+    /// The logstore that it reads, if it reads one.
+    pub fn reads(&self) -> Option<&QualifiedName> {
+        if let Input::Logstore(name) = &self.input { Some(name) } else { None }
+    }
+
+    /// The logstores that are its targets.
+    pub fn writes(&self) -> impl Iterator<Item = &QualifiedName> {
+        self.targets.values().filter_map(|to| if let Destination::Logstore(name) = to { Some(name) } else { None })
+    }
+
+    /// A target that the rule sends logs to and the job lacks.
+    pub(crate) fn missing_target(&self) -> Option<Target> {
+        let Some(rule) = &self.rule else {
+            return Some(Target::default()).filter(|only| !self.targets.contains_key(only));
+        };
+        rule.targets().iter().map(|name| Target::new(name.as_deref())).find(|target| !self.targets.contains_key(target))
+    }
+}

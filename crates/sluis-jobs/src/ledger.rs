@@ -1,0 +1,103 @@
+//! A job's state in the store, and the commits that move it.
+//!
+//! | Key | Value |
+//! | --- | --- |
+//! | `position/KEY` | An entry of the source's position |
+//! | `counts` | The [`Counts`], as JSON |
+//! | `pending/TARGET` | A sink's intent that is committed, and perhaps not published |
+//! | `published/TARGET` | The intent before that |
+
+use std::collections::BTreeMap;
+
+use sluis_store::{Append, Commit, State, Store, Writer, WriterId};
+
+use crate::{Counts, Intent, JobError, Position, Target};
+
+const POSITION: &str = "position/";
+const COUNTS: &str = "counts";
+const PENDING: &str = "pending/";
+const PUBLISHED: &str = "published/";
+
+/// What a job has done, as far as that is durable.
+#[derive(Default)]
+pub(crate) struct Progress {
+    pub(crate) position: Position,
+    pub(crate) counts: Counts,
+    pub(crate) pending: BTreeMap<Target, Intent>,
+    pub(crate) published: BTreeMap<Target, Intent>,
+}
+
+impl Progress {
+    /// Without disturbing the job.
+    pub(crate) async fn of(store: &dyn Store, job: &str) -> Result<Self, JobError> {
+        Self::parse(&store.writer_state(&writer_id(job)).await?)
+    }
+
+    fn parse(state: &State) -> Result<Self, JobError> {
+        let under = |prefix| state.iter().filter_map(move |(key, value)| Some((key.strip_prefix(prefix)?, value)));
+        let intents =
+            |prefix| under(prefix).map(|(name, intent)| (Target::new(Some(name)), Intent(intent.to_vec()))).collect();
+        Ok(Self {
+            position: under(POSITION).map(|(key, value)| (key.into(), String::from_utf8_lossy(value).into())).collect(),
+            counts: state.get(COUNTS).map(|json| serde_json::from_slice(json)).transpose()?.unwrap_or_default(),
+            pending: intents(PENDING),
+            published: intents(PUBLISHED),
+        })
+    }
+}
+
+fn writer_id(job: &str) -> WriterId {
+    WriterId(format!("job/{job}"))
+}
+
+fn key(prefix: &str, target: &Target) -> String {
+    format!("{prefix}{}", target.name().unwrap_or_default())
+}
+
+/// What one commit adds to the [`Progress`].
+#[derive(Default)]
+pub(crate) struct Step {
+    pub(crate) appends: Vec<Append>,
+    pub(crate) advance: BTreeMap<String, Option<String>>,
+    pub(crate) counts: Counts,
+    pub(crate) intents: BTreeMap<Target, Intent>,
+}
+
+/// The one holder of a job's state. After any error it must be opened again, which settles what was stored.
+pub(crate) struct Ledger {
+    writer: Box<dyn Writer>,
+    pub(crate) progress: Progress,
+}
+
+impl Ledger {
+    /// Fences every earlier run of the job.
+    pub(crate) async fn open(store: &dyn Store, job: &str) -> Result<Self, JobError> {
+        let (writer, state) = store.open_writer(&writer_id(job)).await?;
+        Ok(Self { writer, progress: Progress::parse(&state)? })
+    }
+
+    pub(crate) fn position_after(&self, step: &Step) -> Position {
+        let mut position = self.progress.position.clone();
+        position.retain(|key, _| !step.advance.contains_key(key));
+        position.extend(step.advance.iter().filter_map(|(key, value)| Some((key.clone(), value.clone()?))));
+        position
+    }
+
+    pub(crate) async fn commit(&mut self, step: Step) -> Result<(), JobError> {
+        self.progress.position = self.position_after(&step);
+        self.progress.counts.add(&step.counts);
+        let mut state = vec![(COUNTS.into(), Some(serde_json::to_vec(&self.progress.counts)?.into()))];
+        state.extend(step.advance.into_iter().map(|(key, value)| (format!("{POSITION}{key}"), value.map(Into::into))));
+        state.extend(step.intents.iter().map(|(target, intent)| (key(PENDING, target), Some(intent.0.clone().into()))));
+        self.progress.pending.extend(step.intents);
+        Ok(self.writer.commit(Commit { appends: step.appends, state }).await?)
+    }
+
+    /// Notes that the target's pending intent has been published.
+    pub(crate) async fn settle(&mut self, target: &Target) -> Result<(), JobError> {
+        let Some(intent) = self.progress.pending.remove(target) else { return Ok(()) };
+        let state = vec![(key(PENDING, target), None), (key(PUBLISHED, target), Some(intent.0.clone().into()))];
+        self.progress.published.insert(target.clone(), intent);
+        Ok(self.writer.commit(Commit { appends: Vec::new(), state }).await?)
+    }
+}

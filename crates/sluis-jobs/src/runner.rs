@@ -1,0 +1,128 @@
+//! Runs a set of jobs, each at its own pace, and tries again whatever fails.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use sluis_hub::Hub;
+use sluis_io::Backoff;
+use sluis_store::CommitError;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::ledger::Progress;
+use crate::logstore_source::LogstoreReader;
+use crate::session::{Assignment, attempt};
+use crate::{Counts, Job, JobError, JobSet, Mode};
+
+/// A job that is being drained gives up after so many failures in a row, which take a few seconds.
+const DRAIN_ATTEMPTS: u32 = 6;
+
+/// How a job is doing.
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    /// Of its whole life, as committed.
+    pub counts: Counts,
+    /// Why it is not going on, if it is not.
+    pub error: Option<String>,
+}
+
+/// The jobs of one hub.
+pub struct Runner {
+    hub: Arc<Hub>,
+    set: JobSet,
+    statuses: Vec<watch::Sender<Status>>,
+}
+
+impl Runner {
+    /// Reads how far each job has come. None runs yet.
+    pub async fn new(hub: Arc<Hub>, set: JobSet) -> Result<Self, JobError> {
+        let mut statuses = Vec::new();
+        for job in set.jobs() {
+            let counts = Progress::of(&**hub.store(), &job.name).await?.counts;
+            statuses.push(watch::Sender::new(Status { counts, error: None }));
+        }
+        Ok(Self { hub, set, statuses })
+    }
+
+    /// Each job, and how it is doing.
+    pub fn statuses(&self) -> impl Iterator<Item = (&Job, Status)> {
+        self.set.jobs().iter().zip(&self.statuses).map(|(job, status)| (job, status.borrow().clone()))
+    }
+
+    /// Runs every job until `stop`, and then commits what is in hand. When draining it also ends once each job has
+    /// read all there is, what the others wrote for it included, or has given up.
+    pub async fn run(&self, mode: Mode, stop: &CancellationToken) {
+        let mut round: Vec<_> = (0..self.statuses.len()).collect();
+        while !round.is_empty() && !stop.is_cancelled() {
+            self.run_round(&round, mode, stop).await;
+            // A rule may have routed logs to the source of a job that had ended.
+            round.clear();
+            for (index, (job, status)) in self.statuses().enumerate() {
+                if mode == Mode::Drain && status.error.is_none() && self.backlog(job).await.is_ok_and(|logs| logs > 0) {
+                    round.push(index);
+                }
+            }
+        }
+    }
+
+    async fn run_round(&self, round: &[usize], mode: Mode, stop: &CancellationToken) {
+        let ended: Vec<_> = self.statuses.iter().map(|_| CancellationToken::new()).collect();
+        let runs = round.iter().map(async |&index| {
+            let (job, no_more_comes) = (&self.set.jobs()[index], CancellationToken::new());
+            let running = AbortOnDropHandle::new(tokio::spawn(persevere(Assignment {
+                hub: self.hub.clone(),
+                job: Arc::new(job.clone()),
+                mode,
+                upstream: self.set.upstream_of(job),
+                no_more_comes: no_more_comes.clone(),
+                stop: stop.clone(),
+                status: self.statuses[index].clone(),
+            })));
+            if mode == Mode::Drain {
+                let writers = job.reads().into_iter().flat_map(|logstore| self.set.writers_of(logstore));
+                let awaited = writers.filter(|(writer, _)| round.contains(writer));
+                join_all(awaited.map(|(writer, _)| ended[writer].cancelled())).await;
+                no_more_comes.cancel();
+            }
+            if let Err(panic) = running.await {
+                self.statuses[index]
+                    .send_modify(|status| status.error = Some(JobError::Bug(panic.to_string()).to_string()));
+            }
+            ended[index].cancel();
+        });
+        join_all(runs).await;
+    }
+
+    /// How many logs wait for a job that reads a logstore; 0 for any other.
+    async fn backlog(&self, job: &Job) -> Result<u64, JobError> {
+        let Some(name) = job.reads() else { return Ok(0) };
+        let position = Progress::of(&**self.hub.store(), &job.name).await?.position;
+        LogstoreReader::new(self.hub.clone(), job.principal.clone(), name.clone(), position, false).backlog().await
+    }
+}
+
+async fn persevere(assignment: Assignment) {
+    let Assignment { job, mode, stop, status, .. } = &assignment;
+    let (mut backoff, mut failures) = (Backoff::default(), 0);
+    while let Err(error) = attempt(&assignment).await {
+        let mut before = None;
+        status.send_modify(|status| before = status.error.replace(error.to_string()));
+        if before.is_none() {
+            backoff.reset();
+            failures = 0;
+        }
+        failures += 1;
+        let is_fenced = matches!(error, JobError::Commit(CommitError::Fenced));
+        if is_fenced || *mode == Mode::Drain && failures == DRAIN_ATTEMPTS {
+            return tracing::debug!("job {} gives up: {error}", job.name);
+        }
+        if before != Some(error.to_string()) {
+            tracing::warn!("job {} will try again: {error}", job.name);
+        }
+        if stop.run_until_cancelled(backoff.wait()).await.is_none() {
+            return;
+        }
+    }
+    status.send_modify(|status| status.error = None);
+}

@@ -1,0 +1,145 @@
+//! Whole records of a text file, and their decoding.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use encoding_rs::UTF_8;
+
+use super::csv::RowParser;
+use super::{CONTENT, Format, Place, TextFormat};
+use crate::{Arena, Batch, Chunk, Decoded, Field, Needs, Unreadable, json};
+
+/// What the chunks of one file share.
+#[derive(Clone, Debug)]
+pub(super) struct Layout {
+    /// With the encoding that the file turned out to have.
+    pub(super) format: TextFormat,
+    pub(super) origin: String,
+    pub(super) columns: Vec<String>,
+}
+
+/// A run of a text file's bytes, which ends where a record does.
+#[derive(Debug)]
+pub struct TextChunk {
+    pub(super) layout: Arc<Layout>,
+    pub(super) bytes: Vec<u8>,
+    /// Where the bytes begin in the file.
+    pub(super) place: Place,
+    /// Where the first record starts, and then where each ends.
+    pub(super) bounds: Vec<usize>,
+    /// The first record is a part of one that is too long to hold.
+    pub(super) begins_with_part: bool,
+    pub(super) added: Vec<(&'static str, String)>,
+}
+
+impl TextChunk {
+    /// The bytes, as they are in the file.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Gives every log this field, ahead of its own.
+    pub fn add_field(&mut self, name: &'static str, value: String) {
+        self.added.push((name, value));
+    }
+
+    /// The text of a record, without its line ending.
+    #[inline]
+    fn text<'a>(&self, bytes: &'a [u8], valid: Option<&'a str>, arena: &'a Arena) -> Result<&'a str, String> {
+        let format = &self.layout.format;
+        let text = match valid {
+            Some(text) => text,
+            None => match format.encoding.decode_without_bom_handling_and_without_replacement(bytes) {
+                Some(Cow::Borrowed(text)) => text,
+                Some(Cow::Owned(text)) => arena.alloc_str(&text),
+                None => return Err(format!("it is not valid {}; set the encoding", format.encoding.name())),
+            },
+        };
+        // Files that were joined keep their byte-order marks.
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text).trim_end_matches(['\r', '\n']);
+        let may_have_lines = format.format == Format::Csv || format.multiline_start.is_some();
+        Ok(if may_have_lines && text.contains('\r') { arena.alloc_str(&text.replace("\r\n", "\n")) } else { text })
+    }
+
+    /// Adds the values of a row, and says whether it has any.
+    fn row<'a>(
+        &'a self,
+        values: impl ExactSizeIterator<Item = &'a [u8]> + Clone,
+        arena: &'a Arena,
+        logs: &mut Batch<'a>,
+    ) -> Result<bool, String> {
+        let columns = &self.layout.columns;
+        if values.clone().all(<[u8]>::is_empty) {
+            return Ok(false);
+        }
+        if values.len() != columns.len() {
+            return Err(format!("it has {} values, and the header has {}", values.len(), columns.len()));
+        }
+        for ((name, value), number) in columns.iter().zip(values).zip(1..) {
+            match (name.as_str(), value) {
+                ("", b"") => {}
+                ("", _) => logs.push_field(Field::new(&*arena.alloc_str(&format!("column_{number}")), value)),
+                _ => logs.push_field(Field::new(name, value)),
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Chunk for TextChunk {
+    fn decode<'a>(&'a self, arena: &'a Arena, needs: &Needs) -> Decoded<'a> {
+        let Layout { format, origin, .. } = &*self.layout;
+        let valid = (format.encoding == UTF_8).then(|| simdutf8::basic::from_utf8(&self.bytes).ok()).flatten();
+        let added = self.added.iter().filter(|(name, _)| needs.includes(name.as_bytes()));
+        let added: Vec<_> = added.map(|(name, value)| Field::new(*name, value)).collect();
+        let mut rows = (format.format == Format::Csv).then(|| RowParser::new(format.delimiter));
+        let mut decoded = Decoded::default();
+        // Lines are counted only as far as the last record that was unreadable.
+        let (mut counted, mut line) = (0, self.place.lines + 1);
+
+        for (index, &[start, end]) in self.bounds.array_windows().enumerate() {
+            let (bytes, logs) = (&self.bytes[start..end], &mut decoded.logs);
+            logs.push_fields(&added);
+            let text = if index == 0 && self.begins_with_part {
+                None
+            } else {
+                Some(self.text(bytes, valid.and_then(|all| all.get(start..end)), arena))
+            };
+            let is_log = match text {
+                Some(Ok(text)) if text.len() <= format.max_line_bytes => match &mut rows {
+                    _ if text.bytes().all(|byte| byte.is_ascii_whitespace()) => Ok(false),
+                    Some(rows) => rows.values(text, arena).and_then(|values| self.row(values, arena, logs)),
+                    None if format.format == Format::Jsonl => json::decode_object(text, arena, needs, logs)
+                        .map(|()| true)
+                        .map_err(|error| format!("it is not a JSON object: {error}")),
+                    // Such bytes are valid UTF-8, and are what half of UTF-16 looks like.
+                    None if text.starts_with('\0') || text.ends_with('\0') => {
+                        Err("it begins or ends with a NUL byte; if the file is UTF-16, set the encoding".into())
+                    }
+                    None => {
+                        logs.push_field(Field::new(CONTENT, text));
+                        Ok(true)
+                    }
+                },
+                Some(Err(reason)) => Err(reason),
+                _ => Err(format!("it is longer than the line limit, {} bytes", format.max_line_bytes)),
+            };
+            if is_log == Ok(true) {
+                logs.end_log();
+                continue;
+            }
+            logs.discard_log();
+            if let Err(reason) = is_log {
+                line += format.newlines(&self.bytes[counted..start]).count() as u64;
+                counted = start;
+                let bytes = self.text(bytes, None, arena).map_or(bytes, str::as_bytes);
+                decoded.unreadable.push(Unreadable { origin, line: Some(line), reason, bytes });
+            }
+        }
+        decoded
+    }
+
+    fn size(&self) -> usize {
+        self.bytes.len()
+    }
+}

@@ -1,0 +1,18 @@
+//! Logs in text files: lines, JSON lines and CSV.
+//!
+//! A [`TextReader`] cuts its input between records without decoding it, so a [`Place`] is an offset in the input,
+//! whatever the encoding. Each record of a [`TextChunk`] is a log, is blank, or is reported as unreadable.
+
+mod chunk;
+mod csv;
+mod format;
+mod framing;
+mod reader;
+
+pub use chunk::TextChunk;
+pub use format::{Format, SettingError, TextFormat, TextSettings};
+pub use framing::Ending;
+pub use reader::{GZIP_MAGIC, Place, ReadError, TextReader, unzipped};
+
+/// The field that holds a record of plain text.
+pub const CONTENT: &str = "content";

@@ -1,0 +1,5 @@
+//! The formats, from bytes to logs and back.
+
+mod groups;
+mod json;
+mod text;

@@ -1,0 +1,99 @@
+use std::io::Cursor;
+
+use sluis_log::text::{Ending, Format, Place, ReadError, TextFormat, TextReader, TextSettings};
+use sluis_log::{Arena, Chunk, Needs};
+
+fn settings(format: Format) -> TextSettings {
+    TextSettings { format, ..TextSettings::default() }
+}
+
+/// Each log as `name=value` pairs, and then each unreadable record. A new reader is resumed for every chunk.
+fn read_in(bytes: &[u8], settings: &TextSettings, ending: Ending, step: usize) -> Result<Vec<String>, ReadError> {
+    let format = TextFormat::new(settings).expect("the settings are valid");
+    let (mut logs, mut unreadable, mut place) = (Vec::new(), Vec::new(), Place::default());
+    loop {
+        let mut reader = TextReader::new(Cursor::new(bytes), &format, "file".into(), step);
+        reader.resume(place)?;
+        let Some(chunk) = reader.next(ending)? else { return Ok([logs, unreadable].concat()) };
+        let arena = Arena::new();
+        let decoded = chunk.decode(&arena, &Needs::All);
+        logs.extend(decoded.logs.iter().map(|log| format!("{:?}", log.fields())));
+        unreadable.extend(decoded.unreadable.iter().map(|bad| format!("{}: {}", bad.line.unwrap_or(0), bad.reason)));
+        place = reader.place();
+    }
+}
+
+/// The same, however the input is cut up.
+fn read(bytes: impl AsRef<[u8]>, settings: &TextSettings) -> Vec<String> {
+    let [whole, rest @ ..] =
+        [1 << 16, 1, 2, 7].map(|step| read_in(bytes.as_ref(), settings, Ending::Final, step).expect("it reads"));
+    assert!(rest.iter().all(|other| *other == whole), "{whole:?} {rest:?}");
+    whole
+}
+
+#[test]
+fn the_way_that_a_file_was_saved_changes_nothing() {
+    for (format, clean) in [
+        (Format::Text, "上海 one\ntwo\n"),
+        (Format::Jsonl, "{\"a\":\"上海\"}\n{\"a\":[1]}\n"),
+        (Format::Csv, "a,b\n上海,\"x\ny\"\n\"1,\"\"2\",3\n"),
+    ] {
+        let expected = read(clean, &settings(format));
+        assert_eq!(expected.len(), 2, "{expected:?}");
+        let utf16 = |order: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(order).collect();
+        let variants: [Vec<u8>; 6] = [
+            format!("\u{feff}{clean}").into(),
+            clean.replace('\n', "\r\n").into(),
+            format!("\n \n{clean}\r\n\n").into(),
+            clean.trim_end().into(),
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
+        ];
+        for variant in variants {
+            assert_eq!(read(&variant, &settings(format)), expected, "{variant:?}");
+        }
+        let gbk = TextSettings { encoding: Some("GBK".into()), ..settings(format) };
+        assert_eq!(read(encoding_rs::GBK.encode(clean).0, &gbk), expected);
+    }
+}
+
+#[test]
+fn a_bad_record_is_reported_with_its_line_and_the_rest_goes_on() {
+    let limited = TextSettings { max_line_bytes: Some(20), ..settings(Format::Jsonl) };
+    let got = read(b"{\"a\":1}\n\n[1]\n{\"a\":\"\xff\"}\n{\"a\":\"far too long a line\"}\n{\"a\":2}", &limited);
+    assert_eq!(got[..2], ["[a=\"1\"]", "[a=\"2\"]"]);
+    let starts = ["3: it is not a JSON object", "4: it is not valid UTF-8", "5: it is longer than the line limit, 20"];
+    assert!(got.len() == 5 && got[2..].iter().zip(starts).all(|(got, start)| got.starts_with(start)), "{got:?}");
+
+    let got = read("a,b\n5\" nail,1\n1,2,3\n\"open,2\nx,y\n", &settings(Format::Csv));
+    let bad = ["3: it has 3 values, and the header has 2", "4: a quote is never closed"];
+    assert_eq!(got, [r#"[a="5\" nail", b="1"]"#, r#"[a="x", b="y"]"#, bad[0], bad[1]]);
+}
+
+#[test]
+fn a_line_without_end_is_reported_in_parts() {
+    let bytes = [&b"first\n"[..], &vec![b'x'; 40 << 20], b"\nlast\n"].concat();
+    let got = read_in(&bytes, &settings(Format::Text), Ending::More, 1 << 18).expect("it reads");
+    assert_eq!(got[..2], ["[content=\"first\"]", "[content=\"last\"]"]);
+    assert!(got.len() > 3 && got[2..].iter().all(|part| part.starts_with("2: it is longer")), "{got:?}");
+}
+
+#[test]
+fn csv_takes_a_delimiter_and_rows_to_skip() {
+    let bytes = b"Export of 5 March\nname; price;\nnail;1,5;\n;;\n";
+    let skipping = TextSettings { skip_rows: 1, ..settings(Format::Csv) };
+    let error = read_in(bytes, &skipping, Ending::Final, 64).expect_err("the delimiter is wrong").to_string();
+    assert_eq!(error, "line 2: the header looks split by ';', not by ','; set the delimiter to ';'");
+    assert_eq!(
+        read(bytes, &TextSettings { delimiter: Some(";".into()), ..skipping }),
+        [r#"[name="nail", price="1,5"]"#]
+    );
+}
+
+#[test]
+fn a_record_waits_until_it_is_known_to_be_whole() {
+    let multiline = TextSettings { multiline_start: Some(r"\d+ ".into()), ..settings(Format::Text) };
+    let count = |ending| read_in(b"1 failed\r\n  at 2 a\r\n3 ok\n4 unfinis", &multiline, ending, 64).expect("it reads");
+    assert_eq!(count(Ending::More), [r#"[content="1 failed\n  at 2 a"]"#]);
+    assert_eq!([count(Ending::Paused).len(), count(Ending::Final).len()], [2, 3]);
+}

@@ -1,0 +1,83 @@
+//! GetCursor, GetCursorTime and PullLogs, which share a route.
+
+use axum::Json;
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use jiff::Timestamp;
+use sluis_hub::{QualifiedName, Start};
+use sluis_io::blocking;
+use sluis_log::group::push_to_list;
+use sluis_protocol::compression::NamedCodec;
+use sluis_protocol::{ErrorCode, cursor, header, message};
+use sluis_store::{Cursor, Page, ReadLimits, ShardId};
+
+use crate::call::Call;
+use crate::refusal::{Reply, invalid};
+
+const MAX_PULL: ReadLimits = ReadLimits { groups: 1000, bytes: 8 << 20 };
+
+pub(super) async fn dispatch(call: Call) -> Reply<Response> {
+    let (name, shard) = (call.logstore()?, ShardId(call.part("shard", ErrorCode::ShardNotExist)?));
+    let given_cursor = || cursor::decode(call.query.required("cursor")?).map(Cursor);
+    match call.query.required("type")? {
+        "cursor" => {
+            let found = call.hub.cursor(&call.who, &name, shard, start(call.query.required("from")?)?).await?;
+            Ok(Json(message::Cursor { cursor: cursor::encode(found.0) }).into_response())
+        }
+        "cursor_time" => {
+            let time = call.hub.cursor_time(&call.who, &name, shard, given_cursor()?).await?;
+            Ok(Json(message::CursorTime { cursor_time: time.as_second() }).into_response())
+        }
+        "log" | "logs" => pull(&call, &name, shard, given_cursor()?).await,
+        other => Err(invalid(format_args!("type is {other:?}, and must be cursor, cursor_time or log"))),
+    }
+}
+
+fn start(from: &str) -> Reply<Start> {
+    match (from, from.parse::<i64>()) {
+        ("begin", _) => Ok(Start::Begin),
+        ("end", _) => Ok(Start::End),
+        (_, Ok(seconds)) => Ok(Start::At(Timestamp::from_second(seconds.max(0)).unwrap_or(Timestamp::MAX))),
+        _ => Err(invalid(format_args!("from is {from:?}, and must be begin, end or Unix seconds"))),
+    }
+}
+
+async fn pull(call: &Call, name: &QualifiedName, shard: ShardId, from: Cursor) -> Reply<Response> {
+    if call.query.get("query").or(call.query.get("processor")).is_some() {
+        return Err(invalid("Sluis does not serve pulls with a query or a processor"));
+    }
+    let end = call.query.get("end_cursor").or(call.query.get("endCursor")).map(cursor::decode).transpose()?;
+    let count = call.query.whole_number("count")?.unwrap_or(MAX_PULL.groups).min(MAX_PULL.groups);
+    let groups = end.map_or(count, |end| count.min(end.saturating_sub(from.0) as usize));
+    let mut page = call.hub.read(&call.who, name, shard, from, ReadLimits { groups, ..MAX_PULL }).await?;
+    // Retention may have moved the start past the end, and a client goes on until it is given just that cursor.
+    if let Some(end) = end.map(|end| Cursor(end).max(from)) {
+        page.groups.retain(|group| group.cursor < end);
+        page.next = page.next.min(end);
+    }
+    let codec = NamedCodec::accepted_by(&call.headers);
+    blocking(move || reply(&page, codec)).await
+}
+
+fn reply(page: &Page, codec: Option<NamedCodec>) -> Reply<Response> {
+    let mut list = Vec::with_capacity(page.groups.iter().map(|stored| stored.group.raw_size as usize + 8).sum());
+    for stored in &page.groups {
+        let raw = stored.group.unpack().map_err(|cause| ErrorCode::InternalServerError.because(cause.to_string()))?;
+        push_to_list(&mut list, &raw);
+    }
+    let mut headers = vec![
+        (axum::http::header::CONTENT_TYPE, "application/x-protobuf".into()),
+        (header::CURSOR, cursor::encode(page.next.0)),
+        (header::COUNT, page.groups.len().to_string()),
+        (header::BODY_RAW_SIZE, list.len().to_string()),
+        (header::END_OF_CURSOR, u8::from(page.next >= page.bounds.end.cursor).to_string()),
+    ];
+    if let Some(last) = page.groups.last() {
+        headers.push((header::READ_LAST_CURSOR, last.cursor.to_string()));
+        headers.push((header::CURSOR_TIME, last.arrived.as_second().to_string()));
+    }
+    if let Some(NamedCodec { name, codec }) = codec {
+        headers.push((header::COMPRESS_TYPE, name.into()));
+        list = codec.compress(&list);
+    }
+    Ok((AppendHeaders(headers), axum::body::Body::from(list)).into_response())
+}

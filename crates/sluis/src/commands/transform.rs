@@ -1,0 +1,137 @@
+//! `sluis transform`: a filter from files or standard input to JSON lines, in order.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::num::NonZero;
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, ensure};
+use jiff::Timestamp;
+use sluis_jobs::PIECE_BYTES;
+use sluis_log::text::{Ending, Format, TextChunk, TextFormat, TextReader, unzipped};
+use sluis_log::{Arena, Chunk, Decoded, Needs, json};
+use sluis_rules::{Environment, Limits, Program};
+
+use super::options::{InputOptions, RuleOptions};
+use crate::failure::{Failure, OrRefuse};
+use crate::ordered;
+use crate::progress::{Progress, counted, number, say};
+
+/// How much of a failed log its report quotes.
+const QUOTED_BYTES: usize = 200;
+const STANDARD_INPUT: &str = "-";
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true))]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    rule: RuleOptions,
+
+    /// How many threads run the rule [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+
+    /// Plain or gzip; - is standard input
+    #[arg(default_value = STANDARD_INPUT, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+/// What became of one chunk.
+struct Transformed {
+    lines: Vec<u8>,
+    passed: u64,
+    dropped: u64,
+    failures: Vec<String>,
+}
+
+pub(crate) fn execute(Arguments { rule, threads, files, input }: Arguments) -> Result<(), Failure> {
+    let (program, format) = (rule.compile().or_refuse()?, input.or_format(Format::Jsonl).or_refuse()?);
+    for path in files.iter().filter(|&path| path != STANDARD_INPUT) {
+        check(path).with_context(|| format!("cannot read {}", path.display())).or_refuse()?;
+    }
+    let threads =
+        threads.and_then(|count| NonZero::new(count.into())).map_or_else(std::thread::available_parallelism, Ok)?;
+
+    // Past the line buffer of `Stdout`, which would search and split every write.
+    let mut out = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    let (progress, mut inputs) = (Progress::start(), Inputs { paths: files.iter(), format, open: None });
+    let (mut passed, mut dropped, mut failed) = (0, 0, 0);
+    let work = |(chunk, origin): (TextChunk, String)| transform(&program, &chunk, &origin);
+    ordered::for_each(
+        threads,
+        || inputs.next(),
+        work,
+        |made| {
+            made.failures.iter().for_each(say);
+            (passed, dropped, failed) =
+                (passed + made.passed, dropped + made.dropped, failed + made.failures.len() as u64);
+            progress.set(passed + dropped + failed, "");
+            out.write_all(&made.lines).context("cannot write the output")
+        },
+    )?;
+    let summary = format!("{} passed, {} dropped, {} failed", number(passed), number(dropped), number(failed));
+    progress.finish(passed + dropped + failed, summary);
+    if failed == 0 { Ok(()) } else { Err(anyhow!("{} failed", counted(failed, "log")).into()) }
+}
+
+/// Without opening it, which would disturb a named pipe.
+fn check(path: &Path) -> anyhow::Result<()> {
+    ensure!(!path.metadata()?.is_dir(), "it is a folder");
+    Ok(())
+}
+
+struct Inputs<'p> {
+    paths: std::slice::Iter<'p, PathBuf>,
+    format: TextFormat,
+    open: Option<(TextReader<Box<dyn Read + Send>>, String)>,
+}
+
+impl Inputs<'_> {
+    /// The next chunk, and the name of its file.
+    fn next(&mut self) -> anyhow::Result<Option<(TextChunk, String)>> {
+        loop {
+            if let Some((reader, origin)) = &mut self.open
+                && let Some(chunk) = reader.next(Ending::Final).with_context(|| format!("cannot read {origin}"))?
+            {
+                return Ok(Some((chunk, origin.clone())));
+            }
+            let Some(path) = self.paths.next() else { return Ok(None) };
+            let (input, origin) = if path == STANDARD_INPUT {
+                (unzipped(io::stdin()), "standard input".into())
+            } else {
+                (File::open(path).and_then(unzipped), path.display().to_string())
+            };
+            let input = input.with_context(|| format!("cannot read {origin}"))?;
+            self.open = Some((TextReader::new(input, &self.format, origin.clone(), PIECE_BYTES), origin));
+        }
+    }
+}
+
+fn transform(program: &Program, chunk: &TextChunk, origin: &str) -> Transformed {
+    thread_local! {
+        static ARENA: RefCell<Arena> = RefCell::default();
+    }
+    ARENA.with_borrow_mut(|arena| {
+        arena.reset();
+        let Decoded { logs, unreadable } = chunk.decode(arena, program.needs());
+        let environment = Environment::new(Timestamp::now(), Limits::default());
+        let outcome = program.run(&logs, arena, &environment);
+        let mut lines = Vec::with_capacity(2 * chunk.size());
+        outcome.emissions().for_each(|emission| json::write_log(&mut lines, emission.log));
+
+        let mut failures: Vec<_> = unreadable.iter().map(ToString::to_string).collect();
+        if !outcome.failures.is_empty() {
+            let whole = chunk.decode(arena, &Needs::All).logs;
+            failures.extend(outcome.failures.iter().filter_map(|failure| {
+                let log = json::log_text(whole.get(failure.index)?);
+                Some(format!("{origin}: {}, in {}", failure.message, &log[..log.floor_char_boundary(QUOTED_BYTES)]))
+            }));
+        }
+        Transformed { lines, passed: outcome.passed as u64, dropped: outcome.dropped as u64, failures }
+    })
+}
