@@ -4,7 +4,10 @@
 //! the work is done, 1 when it failed while running, and 2 when it was refused with nothing changed.
 
 mod commands;
+mod config;
 mod failure;
+mod grid;
+mod node;
 mod ordered;
 mod progress;
 mod text_file;

@@ -10,7 +10,8 @@ use super::wire::{self, Payload, Reader};
 use crate::{Codec, DecompressError};
 
 /// The sizes past which a log group is refused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct GroupLimits {
     /// Of a whole group, uncompressed.
     pub max_group_bytes: usize,

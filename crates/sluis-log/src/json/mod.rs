@@ -10,4 +10,4 @@ mod write;
 
 pub use node::{Kind, Node, decode_object};
 pub use scan::{JsonError, MAX_DEPTH, for_each_member, parse};
-pub use write::{log_text, write_log, write_string};
+pub use write::{log_text, write_log, write_object, write_string};

@@ -1,13 +1,20 @@
 //! Writes compact JSON that is always valid UTF-8. Only what JSON demands is escaped.
 
 use super::special;
-use crate::Log;
+use crate::{Field, Log};
 
 /// Writes a log as one object and a newline. Every value is a string, or null.
 #[inline]
 pub fn write_log(out: &mut Vec<u8>, log: Log<'_, '_>) {
+    write_object(out, log.fields());
+    out.push(b'\n');
+}
+
+/// Writes fields as one object.
+#[inline]
+pub fn write_object<'f>(out: &mut Vec<u8>, fields: impl IntoIterator<Item = &'f Field<'f>>) {
     out.push(b'{');
-    for field in log.fields() {
+    for field in fields {
         write_string(out, field.name);
         out.push(b':');
         match field.value {
@@ -17,14 +24,14 @@ pub fn write_log(out: &mut Vec<u8>, log: Log<'_, '_>) {
         out.push(b',');
     }
     out.pop_if(|last| *last == b',');
-    out.extend_from_slice(b"}\n");
+    out.push(b'}');
 }
 
 /// A log as one object.
 pub fn log_text(log: Log<'_, '_>) -> String {
     let mut line = Vec::new();
-    write_log(&mut line, log);
-    String::from_utf8_lossy(line.trim_ascii_end()).into_owned()
+    write_object(&mut line, log.fields());
+    String::from_utf8_lossy(&line).into_owned()
 }
 
 /// Writes a string with its quotes. Bytes that are not UTF-8 become U+FFFD.

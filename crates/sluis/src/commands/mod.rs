@@ -2,6 +2,10 @@
 
 mod init;
 mod options;
+mod preview;
+mod run;
+mod serve;
+mod table;
 mod transform;
 
 use clap::Subcommand;
@@ -12,15 +16,32 @@ use crate::failure::Failure;
 pub(crate) enum Command {
     /// Write a working example: a config, a rule and a sample log
     Init(init::Arguments),
+    /// Run the hub, its API and its jobs
+    Serve(serve::Arguments),
+    /// Run the jobs of a config until there is nothing left to do
+    Run(run::Arguments),
     /// Run a rule on files or standard input, and print JSON lines
     Transform(transform::Arguments),
+    /// Show what a rule or a mapping makes of sample logs
+    Preview(preview::Arguments),
+    /// Look at Iceberg tables
+    #[command(subcommand)]
+    Table(table::Arguments),
 }
 
 impl Command {
     pub(crate) fn execute(self) -> Result<(), Failure> {
         match self {
             Self::Init(arguments) => init::execute(arguments),
+            Self::Serve(arguments) => on_runtime(serve::execute(arguments)),
+            Self::Run(arguments) => on_runtime(run::execute(arguments)),
             Self::Transform(arguments) => transform::execute(arguments),
+            Self::Preview(arguments) => preview::execute(arguments),
+            Self::Table(arguments) => on_runtime(table::execute(arguments)),
         }
     }
+}
+
+fn on_runtime(command: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
+    tokio::runtime::Runtime::new()?.block_on(command)
 }

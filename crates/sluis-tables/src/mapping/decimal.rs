@@ -1,0 +1,56 @@
+//! Decimal text as a scaled integer, with no binary float on the way.
+
+/// The number has more whole digits than its column.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Overflow;
+
+/// Rounds a half away from zero. `None` if the text is not a number.
+pub(super) fn parse(text: &str, precision: u8, scale: u8) -> Option<Result<i128, Overflow>> {
+    let (number, exponent) = text
+        .split_once(['e', 'E'])
+        .map_or(Some((text, 0)), |(number, power)| Some((number, power.parse::<i32>().ok()?)))?;
+    let unsigned = number.strip_prefix(['+', '-']).unwrap_or(number);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let digits = whole.bytes().chain(fraction.bytes());
+    if whole.len() + fraction.len() == 0 || !digits.clone().all(|digit| digit.is_ascii_digit()) {
+        return None;
+    }
+    // How many of the digits stand before the point of the scaled number. Past 40 more, only zero still fits.
+    let kept = (whole.len() as i64 + i64::from(exponent) + i64::from(scale)).min(unsigned.len() as i64 + 40);
+    let Ok(kept) = usize::try_from(kept) else { return Some(Ok(0)) };
+    let mut digits = digits.map(|digit| i128::from(digit - b'0')).chain(std::iter::repeat(0));
+    let cut = digits.by_ref().take(kept).try_fold(0_i128, |number, digit| number.checked_mul(10)?.checked_add(digit));
+    let rounded = cut.and_then(|cut| cut.checked_add((digits.next() >= Some(5)).into()));
+    let fitting = rounded.filter(|&size| size < 10_i128.pow(precision.into())).ok_or(Overflow);
+    Some(fitting.map(|size| if number.starts_with('-') { -size } else { size }))
+}
+
+/// With exactly `scale` digits after the point.
+pub(super) fn display(scaled: i128, scale: u8) -> String {
+    let digits = format!("{:0width$}", scaled.unsigned_abs(), width = usize::from(scale) + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - usize::from(scale));
+    format!("{}{whole}{}{fraction}", if scaled < 0 { "-" } else { "" }, if scale == 0 { "" } else { "." })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_rounded_refused_or_too_large() {
+        let read = |text| parse(text, 5, 2).map(|number| number.map(|number| display(number, 2)));
+        for (text, shown) in [
+            ("-1.005", "-1.01"),
+            (".004", "0.00"),
+            ("5e-3", "0.01"),
+            ("+0007.", "7.00"),
+            ("1.5E2", "150.00"),
+            ("0e999999", "0.00"),
+            ("9e-999999", "0.00"),
+        ] {
+            assert_eq!(read(text), Some(Ok(shown.into())), "{text}");
+        }
+        assert_eq!(["999.995", "1e3", "1e999999"].map(read), [const { Some(Err(Overflow)) }; 3]);
+        assert_eq!(["", ".", "-", "1,5", " 1", "1e", "--1", "NaN"].map(read), [const { None }; 8]);
+    }
+}

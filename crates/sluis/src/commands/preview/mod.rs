@@ -1,0 +1,150 @@
+//! `sluis preview`: what a rule or a mapping would make of sample logs. It touches no store.
+
+mod samples;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+use sluis_log::{Arena, Batch, Log};
+use sluis_rules::{Environment, Limits, Program};
+use sluis_tables::iceberg::Layout;
+use sluis_tables::{Mapping, MappingSpec};
+
+use super::options::{InputOptions, RuleOptions};
+use crate::failure::{Failure, OrRefuse};
+use crate::grid::harmless;
+use crate::text_file;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true))]
+#[command(after_help = "Sample logs come on standard input: one JSON object, a list of them, or lines.")]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    rule: RuleOptions,
+
+    /// A mapping, as JSON with columns, partitions, time_format and time_zone
+    #[arg(long, value_name = "FILE", group = "what", requires = "sink")]
+    mapping: Option<PathBuf>,
+
+    /// The kind of table that the mapping is for
+    #[arg(long, requires = "mapping")]
+    sink: Option<Sink>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Sink {
+    Iceberg,
+}
+
+enum Subject {
+    Rule(Program),
+    Mapping(Box<Layout>),
+}
+
+/// What became of one sample. With nothing made and no error, it was dropped.
+#[derive(Clone, Default)]
+struct Fate {
+    /// Logs, each with its target; or a row.
+    made: Vec<(Option<String>, Map<String, Value>)>,
+    error: Option<String>,
+}
+
+pub(crate) fn execute(Arguments { rule, mapping, sink: _, json, input }: Arguments) -> Result<(), Failure> {
+    let subject = mapping
+        .map_or_else(
+            || rule.compile().map(Subject::Rule),
+            |path| layout(&path).map(|layout| Subject::Mapping(layout.into())),
+        )
+        .or_refuse()?;
+    let (arena, bytes) =
+        (Arena::new(), text_file::bytes_of(io::stdin()).context("cannot read the sample").or_refuse()?);
+    let logs = samples::parse(&bytes, &input, &arena).or_refuse()?;
+    let fates = match &subject {
+        Subject::Rule(program) => run_rule(program, &logs, &arena),
+        Subject::Mapping(layout) => run_mapping(layout.mapping(), &logs, &arena),
+    };
+    let failed = fates.iter().filter(|fate| fate.error.is_some()).count();
+    let (total, dispatched) = (fates.len(), fates.iter().filter(|fate| !fate.made.is_empty()).count());
+    let (out, dropped) = (&mut io::stdout().lock(), total - dispatched - failed);
+    if !json {
+        logs.iter().zip(&fates).zip(1..).try_for_each(|((log, fate), number)| show(out, number, log, fate))?;
+        return Ok(writeln!(out, "{total} in all: {dispatched} dispatched, {dropped} dropped, {failed} failed")?);
+    }
+    let made = fates.iter().flat_map(|fate| &fate.made);
+    let (key, made): (_, Vec<_>) = match subject {
+        Subject::Rule(_) => ("logs", made.map(|(target, log)| json!({"target": target, "log": log})).collect()),
+        Subject::Mapping(_) => ("rows", made.map(|(_, row)| json!(row)).collect()),
+    };
+    let errors = fates
+        .iter()
+        .enumerate()
+        .filter_map(|(index, fate)| Some(json!({"index": index, "message": fate.error.as_ref()?})));
+    let summary = json!({"total": total, "dropped": dropped, "dispatched": dispatched, "failed": failed});
+    Ok(writeln!(out, "{}", json!({key: made, "errors": Vec::from_iter(errors), "summary": summary}))?)
+}
+
+fn layout(path: &Path) -> anyhow::Result<Layout> {
+    let refuse = |cause: &dyn ToString| anyhow!("{}: {}", path.display(), cause.to_string());
+    let spec: MappingSpec = serde_json::from_str(&text_file::read(path)?).map_err(|cause| refuse(&cause))?;
+    Mapping::new(&spec).and_then(Layout::new).map_err(|cause| refuse(&cause))
+}
+
+fn object(log: Log<'_, '_>) -> Map<String, Value> {
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    log.fields().iter().map(|field| (text(field.name), field.value.map(text).into())).collect()
+}
+
+fn run_rule(program: &Program, logs: &Batch<'_>, arena: &Arena) -> Vec<Fate> {
+    let (environment, mut fates) =
+        (Environment::new(Timestamp::now(), Limits::default()), vec![Fate::default(); logs.len()]);
+    let outcome = program.run(logs, arena, &environment);
+    outcome
+        .emissions()
+        .for_each(|emission| fates[emission.source].made.push((emission.route.label(), object(emission.log))));
+    outcome.failures.into_iter().for_each(|failure| fates[failure.index].error = Some(failure.message));
+    fates
+}
+
+fn run_mapping(mapping: &Mapping, logs: &Batch<'_>, arena: &Arena) -> Vec<Fate> {
+    let (rows, mut fates) = (mapping.rows(logs, arena), vec![Fate::default(); logs.len()]);
+    rows.dirty.iter().for_each(|(index, reason)| fates[*index].error = Some(reason.clone()));
+    for (fate, row) in fates.iter_mut().filter(|fate| fate.error.is_none()).zip(rows.iter()) {
+        let cells = mapping
+            .columns()
+            .iter()
+            .zip(row)
+            .map(|(column, cell)| (column.name.clone(), cell.canonical(&column.kind).into()));
+        fate.made.push((None, cells.collect()));
+    }
+    fates
+}
+
+/// The log before and after, with `+` at the fields that are new and `~` at those that changed.
+fn show(out: &mut impl Write, number: usize, log: Log<'_, '_>, fate: &Fate) -> io::Result<()> {
+    let before = object(log);
+    let mut section = |title: String, fields: &Map<String, Value>| {
+        writeln!(out, "{}", harmless(&title))?;
+        fields.iter().try_for_each(|(name, value)| {
+            let mark = before.get(name).map_or('+', |old| if old == value { ' ' } else { '~' });
+            writeln!(out, "  {mark} {}: {}", harmless(name), harmless(value.as_str().unwrap_or("null")))
+        })
+    };
+    section(format!("Log {number}"), &before)?;
+    for (target, after) in &fate.made {
+        section(target.as_ref().map_or("becomes".into(), |target| format!("goes to {target} as")), after)?;
+    }
+    if fate.made.is_empty() {
+        section(fate.error.as_ref().map_or("is dropped".into(), |error| format!("fails: {error}")), &Map::new())?;
+    }
+    writeln!(out)
+}

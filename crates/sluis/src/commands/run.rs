@@ -1,0 +1,32 @@
+//! `sluis run`: the jobs of a config, until there is nothing left to do.
+
+use std::path::PathBuf;
+
+use anyhow::anyhow;
+use sluis_jobs::Mode;
+
+use super::options::DataOptions;
+use crate::config::Config;
+use crate::failure::{Failure, OrRefuse};
+use crate::node::{Node, open_store, stop_on_signal};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The config
+    file: PathBuf,
+
+    #[command(flatten)]
+    data: DataOptions,
+}
+
+pub(crate) async fn execute(Arguments { file, data }: Arguments) -> Result<(), Failure> {
+    let (config, stop) = (Config::load(&file, data.dir()).or_refuse()?, stop_on_signal()?);
+    let node = Node::start(open_store(data.dir())?, config, None).await?;
+    node.work(Mode::Drain, &stop).await;
+    node.hub.store().close().await;
+    match node.errors() {
+        errors if !errors.is_empty() => Err(anyhow!("{}", errors.join("\n")).into()),
+        _ if stop.is_cancelled() => Err(anyhow!("stopped before the end; run it again to go on").into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,78 @@
+//! A TOML file, with `${NAME}` filled in from the environment, and errors that name its lines.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::anyhow;
+use serde::de::DeserializeOwned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+pub(super) struct Document {
+    path: PathBuf,
+    text: String,
+    /// What its paths are relative to.
+    pub(super) folder: PathBuf,
+}
+
+impl Document {
+    pub(super) fn read(path: &Path) -> anyhow::Result<Self> {
+        let (text, absolute) = (crate::text_file::read(path)?, std::path::absolute(path)?);
+        Ok(Self { path: path.into(), text, folder: absolute.parent().unwrap_or(&absolute).into() })
+    }
+
+    pub(super) fn parse<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
+        let located =
+            |error: toml::de::Error| self.at(&error.span().unwrap_or_default(), with_nearest(error.message()));
+        let mut table = DeTable::parse(&self.text).map_err(located)?;
+        table.get_mut().iter_mut().try_for_each(|(_, value)| self.fill_in(value))?;
+        T::deserialize(Deserializer::from(table)).map_err(located)
+    }
+
+    /// An error at that place. It quotes no line, which might hold a secret.
+    pub(super) fn at(&self, span: &Range<usize>, cause: impl Display) -> anyhow::Error {
+        let line = self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1;
+        anyhow!("{}, line {line}: {cause}", self.path.display())
+    }
+
+    /// In strings that have been parsed, so that a variable's value is only ever text.
+    fn fill_in(&self, value: &mut toml::Spanned<DeValue<'_>>) -> anyhow::Result<()> {
+        let span = value.span();
+        match value.get_mut() {
+            DeValue::String(text) => {
+                expand(text).map(|filled| *text = filled.into()).map_err(|cause| self.at(&span, cause))
+            }
+            DeValue::Array(items) => items.iter_mut().try_for_each(|item| self.fill_in(item)),
+            DeValue::Table(table) => table.iter_mut().try_for_each(|(_, value)| self.fill_in(value)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// `$${` stands for `${`.
+fn expand(mut text: &str) -> Result<String, String> {
+    let mut filled = String::new();
+    while let Some((before, after)) = text.split_once("${") {
+        filled.push_str(before);
+        if before.ends_with('$') {
+            filled.push('{');
+            text = after;
+            continue;
+        }
+        let name;
+        (name, text) = after.split_once('}').ok_or("a `${` is not closed; write `$${` for those two characters")?;
+        filled += &std::env::var(name)
+            .map_err(|_| format!("the environment has no {name}; set it, or write `$${{` for `${{`"))?;
+    }
+    Ok(filled + text)
+}
+
+/// serde says "unknown field `x`, expected one of `a`, `b`".
+fn with_nearest(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let unknown = quoted.next().filter(|_| message.starts_with("unknown "));
+    match unknown.and_then(|unknown| Some((unknown, sluis_rules::nearest(unknown, quoted)?))) {
+        Some((unknown, nearest)) => format!("unknown name `{unknown}`; did you mean `{nearest}`?"),
+        None => message.into(),
+    }
+}

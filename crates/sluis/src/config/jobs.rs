@@ -1,0 +1,189 @@
+//! A `[[job]]`, and the job that it describes.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{anyhow, bail, ensure};
+use serde::Deserialize;
+use sluis_connectors::{FileSource, IcebergSink};
+use sluis_hub::{Principal, QualifiedName};
+use sluis_jobs::{Destination, Input, Job, Target};
+use sluis_log::text::{Format, TextFormat, TextSettings};
+use sluis_rules::{Dialect, Limits, Program};
+use sluis_tables::iceberg::{Layout, TableName};
+use sluis_tables::{ColumnSpec, Mapping, MappingSpec};
+use toml::Spanned;
+
+use super::document::Document;
+
+const DEFAULT_DEAD_LETTERS: &str = "sluis/dead-letters";
+const DEFAULT_COMMIT_SECONDS: u32 = 5;
+const DEFAULT_COMMIT_BYTES: usize = 48 << 20;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct JobEntry {
+    name: String,
+    source: Spanned<SourceEntry>,
+    rule: Option<Spanned<RuleEntry>>,
+    sink: Option<Spanned<SinkEntry>>,
+    #[serde(default)]
+    targets: BTreeMap<String, Spanned<SinkEntry>>,
+    dead_letters: Option<QualifiedName>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SourceEntry {
+    logstore: Option<QualifiedName>,
+    files: Option<Vec<String>>,
+    format: Option<Format>,
+    encoding: Option<String>,
+    delimiter: Option<String>,
+    skip_rows: Option<u64>,
+    multiline_start: Option<String>,
+    max_line_bytes: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuleEntry {
+    dialect: Dialect,
+    file: Option<PathBuf>,
+    text: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SinkEntry {
+    Logstore(QualifiedName),
+    Iceberg(IcebergEntry),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct IcebergEntry {
+    table: TableName,
+    columns: Vec<ColumnSpec>,
+    #[serde(default)]
+    partitions: Vec<ColumnSpec>,
+    time_format: Option<String>,
+    time_zone: Option<String>,
+    commit_seconds: Option<NonZeroU32>,
+    commit_bytes: Option<NonZeroUsize>,
+}
+
+/// What an entry is read in the light of.
+pub(super) struct Surroundings<'a> {
+    pub(super) document: &'a Document,
+    /// Of the job's entry.
+    pub(super) span: &'a Range<usize>,
+    pub(super) data_dir: &'a Path,
+    pub(super) limits: Limits,
+}
+
+impl Surroundings<'_> {
+    /// What `build` makes of an entry. Its error gets the entry's line.
+    fn build<E, T>(&self, entry: Spanned<E>, build: impl FnOnce(E, &Self) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        let span = Some(entry.span()).filter(|span| !span.is_empty()).unwrap_or(self.span.clone());
+        build(entry.into_inner(), self).map_err(|cause| self.document.at(&span, format_args!("{cause:#}")))
+    }
+}
+
+impl JobEntry {
+    pub(super) fn into_job(self, around: &Surroundings<'_>) -> anyhow::Result<Job> {
+        let Self { name, source, rule, sink, targets: named, dead_letters } = self;
+        if name.is_empty() || named.contains_key("") {
+            return Err(around.document.at(around.span, "a job and its targets need names"));
+        }
+        let input = around.build(source, SourceEntry::into_input)?;
+        let rule = rule.map(|rule| around.build(rule, RuleEntry::compile)).transpose()?.map(Arc::new);
+        let mut targets = BTreeMap::new();
+        for (target, entry) in
+            sink.map(|sink| (None, sink)).into_iter().chain(named.into_iter().map(|(name, sink)| (Some(name), sink)))
+        {
+            let is_used = rule.as_ref().map_or(target.is_none(), |rule| rule.targets().contains(&target));
+            let target = Target::new(target.as_deref());
+            if !is_used {
+                tracing::warn!("job {name}: no rule sends logs to its {target}");
+            }
+            targets.insert(target, around.build(entry, SinkEntry::into_destination)?);
+        }
+        let dead_letters = dead_letters.map_or_else(|| DEFAULT_DEAD_LETTERS.parse(), Ok)?;
+        Ok(Job { name, principal: Principal::Root, input, rule, limits: around.limits, targets, dead_letters })
+    }
+}
+
+impl SourceEntry {
+    fn into_input(self, around: &Surroundings<'_>) -> anyhow::Result<Input> {
+        let Self { logstore, files, format, encoding, delimiter, skip_rows, multiline_start, max_line_bytes } = self;
+        let settings = TextSettings {
+            format: format.unwrap_or_default(),
+            skip_rows: skip_rows.unwrap_or(0),
+            encoding,
+            delimiter,
+            multiline_start,
+            max_line_bytes,
+        };
+        match (logstore, files) {
+            (Some(name), None) => {
+                ensure!(
+                    settings == TextSettings::default() && format.is_none(),
+                    "a format and its settings are for `files`"
+                );
+                Ok(Input::Logstore(name))
+            }
+            (None, Some(patterns)) if !patterns.is_empty() => Ok(Input::Outside(Arc::new(FileSource::new(
+                &patterns,
+                &around.document.folder,
+                TextFormat::new(&settings)?,
+            )?))),
+            _ => bail!("a source has either `logstore`, or `files` with a pattern or more"),
+        }
+    }
+}
+
+impl RuleEntry {
+    fn compile(self, around: &Surroundings<'_>) -> anyhow::Result<Program> {
+        let (origin, text) = match (self.file, self.text) {
+            (Some(file), None) => {
+                (file.display().to_string(), crate::text_file::read(&around.document.folder.join(file))?)
+            }
+            (None, Some(text)) => ("its text".into(), text),
+            _ => bail!("a rule has either `file` or `text`"),
+        };
+        self.dialect.compile(&text).map_err(|error| anyhow!("the rule is refused: {origin}, {error}"))
+    }
+}
+
+impl SinkEntry {
+    fn into_destination(self, around: &Surroundings<'_>) -> anyhow::Result<Destination> {
+        Ok(match self {
+            Self::Logstore(name) => Destination::Logstore(name),
+            Self::Iceberg(IcebergEntry {
+                table,
+                columns,
+                partitions,
+                time_format,
+                time_zone,
+                commit_seconds,
+                commit_bytes,
+            }) => {
+                let mapping = Mapping::new(&MappingSpec { columns, partitions, time_format, time_zone })?;
+                Destination::Outside(Arc::new(IcebergSink {
+                    warehouse: crate::node::warehouse_in(around.data_dir),
+                    table,
+                    layout: Arc::new(Layout::new(mapping)?),
+                    commit_delay: Duration::from_secs(
+                        commit_seconds.map_or(DEFAULT_COMMIT_SECONDS, NonZeroU32::get).into(),
+                    ),
+                    commit_bytes: commit_bytes.map_or(DEFAULT_COMMIT_BYTES, NonZeroUsize::get),
+                }))
+            }
+        })
+    }
+}

@@ -1,0 +1,122 @@
+//! `sluis.toml`: what should exist. All of it is checked before anything is changed.
+
+mod document;
+mod jobs;
+
+use std::path::Path;
+
+use serde::Deserialize;
+use sluis_hub::{Hub, HubError, Logstore, LogstoreSettings, Principal, QualifiedName};
+use sluis_jobs::JobSet;
+use sluis_log::group::GroupLimits;
+use toml::Spanned;
+
+use self::document::Document;
+use self::jobs::JobEntry;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Entries {
+    logstore: Vec<Spanned<LogstoreEntry>>,
+    job: Vec<Spanned<JobEntry>>,
+    limits: LimitsEntry,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LogstoreEntry {
+    name: QualifiedName,
+    shards: Option<u32>,
+    ttl_days: Option<u32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct LimitsEntry {
+    write: GroupLimits,
+    rule: sluis_rules::Limits,
+}
+
+/// A config that has been checked.
+#[derive(Default)]
+pub(crate) struct Config {
+    logstores: Vec<LogstoreEntry>,
+    pub(crate) jobs: JobSet,
+    pub(crate) write_limits: GroupLimits,
+}
+
+impl LogstoreEntry {
+    fn shards(&self) -> u32 {
+        self.shards.unwrap_or(Logstore::DEFAULT_SHARDS)
+    }
+
+    /// What is left out stays as it is.
+    fn applied_to(&self, mut settings: LogstoreSettings) -> LogstoreSettings {
+        settings.set_ttl_days(self.ttl_days.unwrap_or(settings.ttl_days));
+        settings
+    }
+}
+
+impl Config {
+    pub(crate) fn load(path: &Path, data_dir: &Path) -> anyhow::Result<Self> {
+        let document = Document::read(path)?;
+        let Entries { logstore, job, limits } = document.parse()?;
+        let mut config = Self { write_limits: limits.write, ..Self::default() };
+        for entry in logstore {
+            let (span, entry) = (entry.span(), entry.into_inner());
+            Logstore::check(entry.shards(), &entry.applied_to(LogstoreSettings::default()))
+                .map_err(|cause| document.at(&span, cause))?;
+            if config.declares(&entry.name) {
+                return Err(document.at(&span, format_args!("the logstore {} is declared twice", entry.name)));
+            }
+            config.logstores.push(entry);
+        }
+        for entry in job {
+            let span = entry.span();
+            let job = entry.into_inner().into_job(&jobs::Surroundings {
+                document: &document,
+                span: &span,
+                data_dir,
+                limits: limits.rule,
+            })?;
+            if let Some(name) = job.reads().into_iter().chain(job.writes()).find(|&name| !config.declares(name)) {
+                let names: Vec<_> = config.logstores.iter().map(|entry| entry.name.to_string()).collect();
+                let nearest = sluis_rules::nearest(&name.to_string(), names.iter().map(String::as_str));
+                let mend = nearest.map_or(String::new(), |nearest| format!(", or did you mean {nearest}?"));
+                return Err(document.at(
+                    &span,
+                    format_args!(
+                        "the job `{}` names the logstore {name}; declare it in a [[logstore]]{mend}",
+                        job.name
+                    ),
+                ));
+            }
+            config.jobs.add(job).map_err(|cause| document.at(&span, cause))?;
+        }
+        Ok(config)
+    }
+
+    fn declares(&self, name: &QualifiedName) -> bool {
+        self.logstores.iter().any(|entry| entry.name == *name)
+    }
+
+    /// Makes the logstores that are missing, and gives the others their settings.
+    pub(crate) async fn apply(&self, hub: &Hub) -> Result<(), HubError> {
+        for entry in &self.logstores {
+            let fresh = entry.applied_to(LogstoreSettings::default());
+            let shards =
+                hub.ensure_logstore(&Principal::Root, &entry.name, entry.shards(), &fresh).await?.writable().count();
+            hub.update_logstore(&Principal::Root, &entry.name, |settings| {
+                *settings = entry.applied_to(settings.clone())
+            })
+            .await?;
+            if entry.shards.is_some_and(|wanted| wanted as usize != shards) {
+                tracing::warn!(
+                    "{} keeps its {shards} shards: `shards` counts only when a logstore is made",
+                    entry.name
+                );
+            }
+        }
+        Ok(())
+    }
+}

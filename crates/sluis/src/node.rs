@@ -1,0 +1,160 @@
+//! A hub on a data folder, with its jobs: what `serve` and `run` share.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use sluis_hub::{AccessKey, Hub, Parts};
+use sluis_io::SystemClock;
+use sluis_jobs::{Counts, Mode, Runner};
+use sluis_store::{LocalOptions, LocalStore};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Config;
+use crate::failure::{Failure, OrRefuse};
+use crate::progress::{Progress, counted, number, say};
+
+const TIDY_INTERVAL: Duration = Duration::from_mins(10);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
+
+pub(crate) fn warehouse_in(data_dir: &Path) -> PathBuf {
+    data_dir.join("warehouse")
+}
+
+/// Takes the folder, and recovers from whatever ended its last use.
+pub(crate) fn open_store(data_dir: &Path) -> Result<Arc<LocalStore>, Failure> {
+    let store = LocalStore::open(data_dir, LocalOptions::default()).or_refuse()?;
+    store.torn_tail().inspect(|torn| tracing::warn!("{torn}"));
+    Ok(Arc::new(store))
+}
+
+/// Cancelled by SIGINT or SIGTERM. A second signal ends the process at once, which is safe too.
+pub(crate) fn stop_on_signal() -> std::io::Result<CancellationToken> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let stop = CancellationToken::new();
+    let cancel = stop.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            if cancel.is_cancelled() {
+                std::process::exit(1);
+            }
+            tracing::info!("stopping, once the work in hand is committed");
+            cancel.cancel();
+        }
+    });
+    Ok(stop)
+}
+
+pub(crate) struct Node {
+    pub(crate) hub: Arc<Hub>,
+    runner: Runner,
+    /// Each job's counts at the start.
+    before: Vec<Counts>,
+}
+
+impl Node {
+    /// Makes what the config declares.
+    pub(crate) async fn start(
+        store: Arc<LocalStore>,
+        config: Config,
+        root_key: Option<AccessKey>,
+    ) -> Result<Self, Failure> {
+        let parts = Parts {
+            store: store.clone(),
+            catalog: store,
+            clock: Arc::new(SystemClock),
+            root_key,
+            limits: config.write_limits,
+        };
+        let hub = Arc::new(Hub::new(parts));
+        config.apply(&hub).await?;
+        let runner = Runner::new(hub.clone(), config.jobs).await?;
+        let before = runner.statuses().map(|(_, status)| status.counts).collect();
+        Ok(Self { hub, runner, before })
+    }
+
+    /// Runs the jobs and the hub's upkeep, and then says what each job did.
+    pub(crate) async fn work(&self, mode: Mode, stop: &CancellationToken) {
+        let progress = Progress::start();
+        let show = async {
+            loop {
+                tokio::time::sleep(PROGRESS_INTERVAL).await;
+                let jobs = self
+                    .runner
+                    .statuses()
+                    .zip(self.counts())
+                    .map(|((job, _), counts)| format!("{} {}", job.name, number(counts.read)));
+                progress.set(self.logs_read(), Vec::from_iter(jobs).join(", "));
+            }
+        };
+        let upkeep = async {
+            loop {
+                tokio::time::sleep(if mode == Mode::Follow { Duration::ZERO } else { TIDY_INTERVAL }).await;
+                self.tidy().await;
+                tokio::time::sleep(TIDY_INTERVAL).await;
+            }
+        };
+        let jobs = async {
+            self.runner.run(mode, stop).await;
+            match mode {
+                Mode::Follow => stop.cancelled().await,
+                // After the jobs, so that they see what would expire.
+                Mode::Drain => self.tidy().await,
+            }
+        };
+        tokio::select! { () = jobs => {}, () = show => {}, () = upkeep => {} }
+
+        for ((job, _), counts) in self.runner.statuses().zip(self.counts()) {
+            let named = [
+                ("dropped", counts.dropped),
+                ("failed", counts.failed),
+                ("rejected", counts.rejected()),
+                ("missed", counts.missed),
+            ];
+            let rest: String = named
+                .iter()
+                .filter(|count| count.1 > 0)
+                .map(|(name, count)| format!(", {} {name}", number(*count)))
+                .collect();
+            say(format_args!(
+                "  {}: {} read, {} delivered{rest}",
+                job.name,
+                number(counts.read),
+                number(counts.delivered())
+            ));
+        }
+        let letters = self.counts().map(|counts| counts.failed + counts.rejected()).sum();
+        progress.finish(self.logs_read(), counted(letters, "dead letter"));
+    }
+
+    async fn tidy(&self) {
+        if let Err(error) = self.hub.tidy().await {
+            tracing::warn!("old logs could not be freed: {error}");
+        }
+    }
+
+    /// Of each job, since the start.
+    fn counts(&self) -> impl Iterator<Item = Counts> {
+        self.runner.statuses().zip(&self.before).map(|((_, status), before)| status.counts.since(before))
+    }
+
+    /// A log that one job hands to another counts once.
+    fn logs_read(&self) -> u64 {
+        let is_fed = |name| self.runner.statuses().any(|(job, _)| job.writes().any(|written| written == name));
+        let first = self.runner.statuses().zip(self.counts()).filter(|((job, _), _)| !job.reads().is_some_and(is_fed));
+        first
+            .map(|(_, counts)| counts.read)
+            .sum::<u64>()
+            .max(self.counts().map(|counts| counts.read).max().unwrap_or(0))
+    }
+
+    /// Each job that is not going on, with why.
+    pub(crate) fn errors(&self) -> Vec<String> {
+        self.runner
+            .statuses()
+            .filter_map(|(job, status)| Some(format!("job {}: {}", job.name, status.error?)))
+            .collect()
+    }
+}
