@@ -58,13 +58,14 @@ pub(crate) async fn attempt(assignment: &Assignment) -> Result<(), JobError> {
     let mut is_caught_up = false;
     loop {
         let due = session.due(is_caught_up);
+        if due.is_some_and(|due| due <= Instant::now()) {
+            session.commit().await?;
+            continue;
+        }
         let event = tokio::select! {
             biased;
             () = assignment.stop.cancelled() => Ok(Event::Drained),
-            () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
-                session.commit().await?;
-                continue;
-            }
+            () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => continue,
             event = feed.next() => event,
         };
         is_caught_up = matches!(event, Ok(Event::CaughtUp));

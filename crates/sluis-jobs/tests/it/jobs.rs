@@ -1,0 +1,70 @@
+use std::sync::Arc;
+
+use sluis_io::disk::SimulatedDisk;
+use sluis_jobs::{Destination, Input, JobSet, SetError};
+
+use crate::fixture::{drain, job, logs_of, name, numbers, numbers_in, open_hub, set, to};
+use crate::outside::Table;
+
+#[tokio::test]
+async fn a_dead_letter_holds_the_whole_log_with_its_stage_and_reason() {
+    let (hub, table) = (open_hub(&SimulatedDisk::new(0)).await, Table::default());
+    let rule = "* | where n != '5' | extend n = if(n = '7', lpad(n, 200, '0'), n) | project n";
+    let jobs = set([job("ship", numbers(20), Some(rule), vec![(None, Destination::Outside(Arc::new(table)))])]);
+    let counts = drain(&hub, &jobs).await.remove(0).counts;
+    assert_eq!(
+        [counts.read, counts.passed, counts.dropped, counts.failed, counts.delivered(), counts.rejected()],
+        [21, 18, 1, 2, 17, 1]
+    );
+
+    let letters = logs_of(&hub, "dead").await;
+    let [failed, rejected, unreadable] = letters.as_slice() else { panic!("{letters:?}") };
+    assert_eq!([&failed["stage"], &failed["log"]], ["rule", r#"{"n":"7","kept":"yes"}"#]);
+    assert!(failed["reason"].contains("max_value_bytes"));
+    assert_eq!([&rejected["stage"], &rejected["reason"], &rejected["log"]], ["sink", "unlucky", r#"{"n":"13"}"#]);
+    assert_eq!([&unreadable["stage"], &unreadable["line"], &unreadable["log"]], ["source", "21", "no log"]);
+}
+
+#[tokio::test]
+async fn a_sink_that_fails_loses_nothing_and_holds_up_no_other_job() {
+    let (hub, table) = (open_hub(&SimulatedDisk::new(0)).await, Table::default());
+    let jobs = set([
+        job("collect", numbers(13), None, vec![(None, to("raw"))]),
+        job("ship", Input::Logstore(name("raw")), None, vec![(None, Destination::Outside(Arc::new(table.clone())))]),
+        job("copy", Input::Logstore(name("raw")), None, vec![(None, to("odd"))]),
+    ]);
+    table.0.lock().unwrap().failures = usize::MAX;
+    let errors: Vec<_> = drain(&hub, &jobs).await.into_iter().map(|status| status.error).collect();
+    assert_eq!(errors, [None, Some("the reply was lost".into()), None]);
+    assert_eq!((table.published().len(), numbers_in(&hub, "odd").await.len()), (0, 13));
+
+    table.0.lock().unwrap().failures = 2;
+    assert!(drain(&hub, &jobs).await.iter().all(|status| status.error.is_none()));
+    assert_eq!(table.published(), Vec::from_iter(0..13));
+}
+
+#[tokio::test]
+async fn a_log_goes_where_the_rule_says_unless_that_is_nowhere_or_back() {
+    let hub = open_hub(&SimulatedDisk::new(0)).await;
+    let rule =
+        r#"* | extend "__tag__:__sls_etl_output_logstore__" = array['odd', 'raw', '../x', 'absent'][cast(n as int)]"#;
+    let jobs = set([
+        job("copy", Input::Logstore(name("odd")), None, vec![(None, to("even"))]),
+        job("collect", numbers(5), None, vec![(None, to("raw"))]),
+        job("route", Input::Logstore(name("raw")), Some(rule), vec![(None, to("even"))]),
+    ]);
+    assert_eq!(drain(&hub, &jobs).await[2].counts.rejected(), 3);
+    assert_eq!((numbers_in(&hub, "odd").await, numbers_in(&hub, "even").await), (vec![1], vec![0, 1]));
+}
+
+#[test]
+fn a_circle_and_a_missing_target_are_refused() {
+    let mut jobs = JobSet::default();
+    let copy = |from, into| job(from, Input::Logstore(name(from)), None, vec![(None, to(into))]);
+    assert!(matches!(jobs.add(copy("raw", "raw")), Err(SetError::Loop { .. })));
+    jobs.add(copy("raw", "odd")).and(jobs.add(copy("odd", "even"))).unwrap();
+    assert!(matches!(jobs.add(copy("even", "raw")), Err(SetError::Loop { .. })));
+    assert!(matches!(jobs.add(copy("dead", "other")), Err(SetError::LetterLoop { .. })));
+    let lacking = job("lacking", numbers(1), Some(".let errors = *; $errors"), vec![(None, to("raw"))]);
+    assert!(matches!(jobs.add(lacking), Err(SetError::NoTarget { .. })));
+}

@@ -1,0 +1,7 @@
+//! The binary, as its users run it.
+
+mod config;
+mod folder;
+mod preview;
+mod run;
+mod transform;

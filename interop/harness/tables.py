@@ -1,0 +1,23 @@
+"""The tables of a data folder, as pyiceberg reads them."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pyiceberg.catalog.sql import SqlCatalog
+
+
+@contextlib.contextmanager
+def catalog_in(folder: Path) -> Iterator[Any]:
+    """The catalog of the default data folder in `folder`."""
+    warehouse = folder / "sluis-data" / "warehouse"
+    warehouse.mkdir(parents=True, exist_ok=True)
+    with SqlCatalog("sluis", uri=f"sqlite:///{warehouse}/catalog.db", warehouse=f"file://{warehouse}") as catalog:
+        yield catalog
+
+
+def rows(folder: Path, table: str) -> list[dict[str, Any]]:
+    """Every row, or none if there is no such table yet."""
+    with catalog_in(folder) as catalog:
+        return list(catalog.load_table(table).scan().to_arrow().to_pylist()) if catalog.table_exists(table) else []
