@@ -1,7 +1,9 @@
-//! The sources and sinks that jobs can name. Each only reads or writes; the runner does the rest.
+//! The sources, sinks and lookups that jobs can name. Each only reads or writes; the runner does the rest.
 
 mod files;
 mod iceberg;
+mod lookups;
 
 pub use files::{FileSource, PatternError};
 pub use iceberg::IcebergSink;
+pub use lookups::{Connection, Directory, LiveDirectory, Outside, SecretSource};

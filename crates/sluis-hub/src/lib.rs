@@ -70,8 +70,8 @@ impl Hub {
     }
 
     /// The hub's clock.
-    pub fn clock(&self) -> &dyn Clock {
-        &*self.clock
+    pub fn clock(&self) -> &Arc<dyn Clock> {
+        &self.clock
     }
 
     /// The limits of one write.

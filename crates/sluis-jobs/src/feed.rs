@@ -1,15 +1,18 @@
 //! Reads a source ahead, and has its pieces processed on the CPU pool. Their results come out in the source's order,
 //! and only a few are on their way at any time.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use sluis_rules::Environment;
+use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::process::{Processed, Processor};
-use crate::{JobError, SourceReader};
+use crate::process::{Processed, Processor, Turn};
+use crate::{JobError, Piece, SourceReader};
 
 pub(crate) enum Event {
     Processed(Processed),
@@ -46,6 +49,35 @@ impl Feed {
     }
 }
 
+/// A piece on its way. It holds no thread of the pool while it waits for a look-up.
+struct Task {
+    processor: Arc<Processor>,
+    piece: Piece,
+    environment: Environment,
+    keep: oneshot::Sender<Result<Event, JobError>>,
+}
+
+impl Task {
+    fn start(mut self) {
+        let runtime = Handle::current();
+        let work = AssertUnwindSafe(move || match self.processor.process(&mut self.piece, &self.environment) {
+            Ok(Turn::Asks(questions)) => drop(runtime.spawn(self.ask(questions))),
+            Ok(Turn::Done(processed)) => drop(self.keep.send(Ok(Event::Processed(processed)))),
+            Err(error) => drop(self.keep.send(Err(error))),
+        });
+        // A panic breaks the promise, which fails this job and no other.
+        rayon::spawn(move || drop(catch_unwind(work)));
+    }
+
+    async fn ask(mut self, questions: BTreeSet<(usize, String)>) {
+        let Some(lookups) = self.processor.lookups.clone() else { return };
+        match lookups.answer(questions, &mut self.environment).await {
+            Ok(()) => self.start(),
+            Err(error) => drop(self.keep.send(Err(error.into()))),
+        }
+    }
+}
+
 async fn read(
     mut reader: Box<dyn SourceReader>,
     processor: Arc<Processor>,
@@ -60,10 +92,7 @@ async fn read(
         let is_last_look = no_more_comes.is_cancelled();
         match reader.next().await {
             Ok(Some(piece)) => {
-                let processor = processor.clone();
-                let work = AssertUnwindSafe(move || drop(keep.send(processor.process(piece).map(Event::Processed))));
-                // A panic breaks the promise, which fails this job and no other.
-                rayon::spawn(move || drop(catch_unwind(work)));
+                Task { environment: processor.environment(), processor: processor.clone(), piece, keep }.start()
             }
             Ok(None) if is_last_look => return drop(keep.send(Ok(Event::Drained))),
             Ok(None) => {

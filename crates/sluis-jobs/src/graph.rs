@@ -16,6 +16,10 @@ pub struct JobSet(Vec<Job>);
 pub enum SetError {
     #[error("there are two jobs named `{0}`")]
     Repeated(String),
+    #[error(
+        "the rule of the job `{0}` has `stats`, `sort` or `limit`, which need an end to their input; a job has none"
+    )]
+    Scan(String),
     #[error("the job `{job}` sends logs to its {target}, and has none; add it")]
     NoTarget { job: String, target: Target },
     #[error("the job `{job}` writes to {logstore}, from where its logs would come back to it for ever")]
@@ -32,6 +36,9 @@ impl JobSet {
         let name = job.name.clone();
         if self.0.iter().any(|other| other.name == name) {
             return Err(SetError::Repeated(name));
+        }
+        if job.rule.as_ref().is_some_and(|rule| rule.is_scan()) {
+            return Err(SetError::Scan(name));
         }
         if let Some(target) = job.missing_target() {
             return Err(SetError::NoTarget { job: name, target });

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sluis_hub::{Principal, QualifiedName};
 use sluis_rules::{Limits, Program};
 
-use crate::{Sink, Source};
+use crate::{Provider, Sink, Source};
 
 /// Logs from a source, through a rule, to targets.
 #[derive(Clone)]
@@ -21,6 +21,8 @@ pub struct Job {
     pub input: Input,
     /// Without one, every log goes to the default target as it is.
     pub rule: Option<Arc<Program>>,
+    /// What the rule may take from outside the hub.
+    pub provider: Arc<dyn Provider>,
     /// What the rule may do with one log.
     pub limits: Limits,
     /// Where logs go.

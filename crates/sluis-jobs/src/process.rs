@@ -11,7 +11,7 @@ use sluis_log::{Arena, Batch, Chunk, Decoded, Needs};
 use sluis_rules::{Environment, Route};
 
 use crate::dead_letter::{DeadLetters, Sealed};
-use crate::{Counts, Destination, Encoder, Job, JobError, Payload, Piece, Target};
+use crate::{Counts, Destination, Encoder, Job, JobError, Lookups, Payload, Piece, Target};
 
 /// A thread keeps an arena of up to this size for its next piece.
 const KEPT_ARENA_BYTES: usize = 8 << 20;
@@ -19,10 +19,19 @@ const KEPT_ARENA_BYTES: usize = 8 << 20;
 pub(crate) struct Processor {
     pub(crate) hub: Arc<Hub>,
     pub(crate) job: Arc<Job>,
+    /// Of its rule.
+    pub(crate) lookups: Option<Arc<Lookups>>,
     /// Of the targets outside the hub.
     pub(crate) encoders: BTreeMap<Target, Arc<dyn Encoder>>,
     /// Where a log must not be routed, because it would come back.
     pub(crate) upstream: BTreeSet<QualifiedName>,
+}
+
+/// How a turn at a piece ends.
+pub(crate) enum Turn {
+    Done(Processed),
+    /// It takes another turn once these keys have been looked up.
+    Asks(BTreeSet<(usize, String)>),
 }
 
 /// What became of a piece.
@@ -62,25 +71,38 @@ struct Work<'p, 'a> {
 }
 
 impl Processor {
-    pub(crate) fn process(&self, piece: Piece) -> Result<Processed, JobError> {
+    pub(crate) fn environment(&self) -> Environment {
+        self.lookups
+            .as_ref()
+            .map_or_else(|| Environment::new(self.hub.clock().now(), self.job.limits), |lookups| lookups.environment())
+    }
+
+    pub(crate) fn process(&self, piece: &mut Piece, environment: &Environment) -> Result<Turn, JobError> {
         thread_local! {
             static ARENA: RefCell<Arena> = RefCell::default();
         }
         let mut arena = ARENA.take();
-        let mut made =
-            piece.chunk.as_deref().map(|chunk| self.work_on(chunk, &piece, &arena)).transpose()?.unwrap_or_default();
+        let turn = piece.chunk.as_deref().map(|chunk| self.work_on(chunk, piece, &arena, environment)).transpose()?;
+        let mut turn = turn.unwrap_or_else(|| Turn::Done(Processed::default()));
         arena.reset();
         if arena.allocated_bytes() <= KEPT_ARENA_BYTES {
             ARENA.set(arena);
         }
-        (made.advance, made.counts.missed) = (piece.advance, piece.missed);
-        Ok(made)
+        if let Turn::Done(made) = &mut turn {
+            (made.advance, made.counts.missed) = (std::mem::take(&mut piece.advance), piece.missed);
+        }
+        Ok(turn)
     }
 
-    fn work_on(&self, chunk: &dyn Chunk, piece: &Piece, arena: &Arena) -> Result<Processed, JobError> {
+    fn work_on(
+        &self,
+        chunk: &dyn Chunk,
+        piece: &Piece,
+        arena: &Arena,
+        environment: &Environment,
+    ) -> Result<Turn, JobError> {
         let (job, now) = (&*self.job, self.hub.clock().now());
-        let (environment, letters) =
-            (Environment::new(now, job.limits), DeadLetters::new(&job.name, &piece.origin, arena));
+        let letters = DeadLetters::new(&job.name, &piece.origin, arena);
         let mut work = Work {
             processor: self,
             arena,
@@ -101,7 +123,10 @@ impl Processor {
         let (passed, dropped) = match &job.rule {
             None => work.deliver(Route::default(), &logs, || &whole).map(|()| (logs.len(), 0))?,
             Some(rule) => {
-                let outcome = rule.run(&logs, arena, &environment);
+                let outcome = rule.run(&logs, arena, environment);
+                if !outcome.questions.is_empty() {
+                    return Ok(Turn::Asks(outcome.questions));
+                }
                 for failure in &outcome.failures {
                     whole.get(failure.index).inspect(|&log| work.letters.failed(log, &failure.message));
                 }
@@ -115,7 +140,7 @@ impl Processor {
         let [read, passed, dropped, failed] =
             [read, passed, dropped, read - passed - dropped].map(|count| count as u64);
         made.counts = Counts { read, passed, dropped, failed, ..made.counts };
-        Ok(Processed { letters: letters.seal(now)?, ..made })
+        Ok(Turn::Done(Processed { letters: letters.seal(now)?, ..made }))
     }
 
     fn address(&self, target: &Target, route: Route<'_>) -> Result<Address<'_>, JobError> {

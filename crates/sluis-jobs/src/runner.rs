@@ -6,25 +6,27 @@ use futures::future::join_all;
 use sluis_hub::Hub;
 use sluis_io::Backoff;
 use sluis_store::CommitError;
-use tokio::sync::watch;
+use tokio::sync::{OnceCell, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::ledger::Progress;
 use crate::logstore_source::LogstoreReader;
 use crate::session::{Assignment, attempt};
-use crate::{Counts, Job, JobError, JobSet, Mode};
+use crate::{Counts, Job, JobError, JobSet, LookupStatus, Lookups, Mode};
 
 /// A job that is being drained gives up after so many failures in a row, which take a few seconds.
 const DRAIN_ATTEMPTS: u32 = 6;
 
 /// How a job is doing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Status {
     /// Of its whole life, as committed.
     pub counts: Counts,
     /// Why it is not going on, if it is not.
     pub error: Option<String>,
+    /// Its rule's tables and files, once they are loaded.
+    pub lookups: Vec<LookupStatus>,
 }
 
 /// The jobs of one hub.
@@ -32,6 +34,7 @@ pub struct Runner {
     hub: Arc<Hub>,
     set: JobSet,
     statuses: Vec<watch::Sender<Status>>,
+    lookups: Vec<Arc<OnceCell<Arc<Lookups>>>>,
 }
 
 impl Runner {
@@ -40,14 +43,17 @@ impl Runner {
         let mut statuses = Vec::new();
         for job in set.jobs() {
             let counts = Progress::of(&**hub.store(), &job.name).await?.counts;
-            statuses.push(watch::Sender::new(Status { counts, error: None }));
+            statuses.push(watch::Sender::new(Status { counts, ..Status::default() }));
         }
-        Ok(Self { hub, set, statuses })
+        Ok(Self { hub, lookups: statuses.iter().map(|_| Arc::default()).collect(), set, statuses })
     }
 
     /// Each job, and how it is doing.
     pub fn statuses(&self) -> impl Iterator<Item = (&Job, Status)> {
-        self.set.jobs().iter().zip(&self.statuses).map(|(job, status)| (job, status.borrow().clone()))
+        self.set.jobs().iter().zip(&self.statuses).zip(&self.lookups).map(|((job, status), lookups)| {
+            let lookups = lookups.get().map(|lookups| lookups.statuses()).unwrap_or_default();
+            (job, Status { lookups, ..status.borrow().clone() })
+        })
     }
 
     /// Runs every job until `stop`, and then commits what is in hand. When draining it also ends once each job has
@@ -78,6 +84,7 @@ impl Runner {
                 no_more_comes: no_more_comes.clone(),
                 stop: stop.clone(),
                 status: self.statuses[index].clone(),
+                lookups: self.lookups[index].clone(),
             })));
             if mode == Mode::Drain {
                 let writers = job.reads().into_iter().flat_map(|logstore| self.set.writers_of(logstore));

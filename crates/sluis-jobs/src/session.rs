@@ -5,16 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::TryFutureExt;
 use sluis_hub::{Action, Hub, LogstoreSettings, Principal, QualifiedName};
 use sluis_log::group::PackedGroup;
 use sluis_store::{Append, LogstoreId, ShardAddress};
-use tokio::sync::watch;
+use tokio::sync::{OnceCell, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::feed::{Event, Feed};
 use crate::ledger::{Ledger, Step};
 use crate::logstore_source::LogstoreReader;
+use crate::lookups::{Lookups, WithLogstores};
 use crate::process::{Parcel, Processed, Processor};
 use crate::{Destination, Input, Job, JobError, Mode, SinkContext, SinkWriter, SourceReader, Status, Target};
 
@@ -32,6 +34,8 @@ pub(crate) struct Assignment {
     pub(crate) no_more_comes: CancellationToken,
     pub(crate) stop: CancellationToken,
     pub(crate) status: watch::Sender<Status>,
+    /// They outlive an attempt, so that a sink's trouble costs no table its last good version.
+    pub(crate) lookups: Arc<OnceCell<Arc<Lookups>>>,
 }
 
 struct Session<'a> {
@@ -94,7 +98,13 @@ impl<'a> Session<'a> {
             }
         }
         let mut session = Self { assignment, ledger, sinks, open: None, has_warned: false };
-        session.publish().await.map(|()| session)
+        session.publish().await?;
+        if let Some(rule) = job.rule.clone() {
+            let provider = WithLogstores { hub: hub.clone(), who: job.principal.clone(), others: job.provider.clone() };
+            let starting = Lookups::start(rule, Arc::new(provider), hub.clock().clone(), job.limits);
+            assignment.lookups.get_or_try_init(|| starting.map_ok(Arc::new)).await?;
+        }
+        Ok(session)
     }
 
     async fn feed(&mut self) -> Result<Feed, JobError> {
@@ -109,7 +119,13 @@ impl<'a> Session<'a> {
                 Box::new(LogstoreReader::new(hub.clone(), job.principal.clone(), name.clone(), position, tags_arrival))
             }
         };
-        let processor = Processor { hub: hub.clone(), job: job.clone(), encoders, upstream: upstream.clone() };
+        let processor = Processor {
+            hub: hub.clone(),
+            job: job.clone(),
+            lookups: self.assignment.lookups.get().cloned(),
+            encoders,
+            upstream: upstream.clone(),
+        };
         Ok(Feed::start(reader, processor, no_more_comes.clone()))
     }
 
@@ -186,7 +202,9 @@ impl<'a> Session<'a> {
 
     /// Says that all is well.
     fn report(&self) {
-        self.assignment.status.send_replace(Status { counts: self.ledger.progress.counts.clone(), error: None });
+        self.assignment
+            .status
+            .send_replace(Status { counts: self.ledger.progress.counts.clone(), ..Status::default() });
     }
 }
 

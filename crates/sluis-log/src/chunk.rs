@@ -52,6 +52,8 @@ pub enum Needs {
     All,
     /// No others than these.
     Only(Vec<String>),
+    /// These, and any whose name begins as those of time, topic and tags do.
+    MetadataAnd(Vec<String>),
 }
 
 impl Needs {
@@ -60,8 +62,9 @@ impl Needs {
     pub fn includes(&self, name: &[u8]) -> bool {
         match self {
             Self::All => true,
+            Self::MetadataAnd(_) if name.starts_with(b"__") => true,
             // Names of one length seldom share their first byte, which spares most calls to compare them.
-            Self::Only(names) => names
+            Self::Only(names) | Self::MetadataAnd(names) => names
                 .iter()
                 .map(String::as_bytes)
                 .any(|needed| needed.len() == name.len() && needed.first() == name.first() && needed == name),

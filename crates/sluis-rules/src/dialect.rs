@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Family, Program, RuleError, spl};
+use crate::script::{self, Language};
+use crate::{Family, Function, Program, RuleError, cls, sls, spl};
 
 /// A rule language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,32 +14,59 @@ use crate::{Family, Program, RuleError, spl};
 pub enum Dialect {
     /// The pipelines of Simple Log Service: `* | where ...`.
     Spl,
+    /// Its older language of calls: `e_set(...)`.
+    Sls,
+    /// The language of Tencent's CLS: `fields_set(...)`.
+    Cls,
 }
 
 impl Dialect {
     /// Every language.
-    pub const ALL: [Self; 1] = [Self::Spl];
+    pub const ALL: [Self; 3] = [Self::Spl, Self::Sls, Self::Cls];
 
     /// Checks a rule and compiles it.
     pub fn compile(self, rule: &str) -> Result<Program, RuleError> {
         let rule = rule.strip_prefix('\u{feff}').unwrap_or(rule);
-        let compiled = match self {
-            Self::Spl => spl::compile(rule),
-        };
-        compiled.map_err(|mistake| mistake.locate(rule))
+        let compiled = self.script().map_or_else(|| spl::compile(rule), |language| language.compile(rule));
+        compiled
+            .map_err(|mistake| mistake.locate(&self.script().map_or(rule.into(), |language| language.starred(rule))))
+    }
+
+    /// The rule as it may be shown: without the passwords that are written in it.
+    pub fn masked(self, rule: &str) -> String {
+        self.script().map_or(rule.into(), |language| language.masked(rule))
+    }
+
+    /// A rule that was edited while [masked](Self::masked), with the passwords of `old` in the places that are still
+    /// masked. A password is put back only into a call whose other ways in are unchanged, so it cannot be sent elsewhere.
+    pub fn unmasked(self, edited: &str, old: &str) -> String {
+        self.script().map_or(edited.into(), |language| language.unmasked(edited, old))
+    }
+
+    fn script(self) -> Option<&'static Language> {
+        match self {
+            Self::Spl => None,
+            Self::Sls => Some(&sls::LANGUAGE),
+            Self::Cls => Some(&cls::LANGUAGE),
+        }
     }
 
     /// The language's functions.
     pub fn families(self) -> &'static [Family] {
-        match self {
-            Self::Spl => spl::FAMILIES,
-        }
+        self.script().map_or(spl::FAMILIES, |language| language.families)
+    }
+
+    /// How one of its functions is called.
+    pub fn usage(self, function: &Function) -> String {
+        self.script().map_or(function.signature.into(), |_| script::usage(function.signature))
     }
 
     /// As flags and configs spell it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Spl => "spl",
+            Self::Sls => "sls",
+            Self::Cls => "cls",
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The hub over HTTP. A handler turns a request into an operation of the hub, and its result into a reply.
 
 mod call;
+mod jobs;
 mod refusal;
 mod sls;
 
@@ -9,12 +10,13 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::extract::State;
 use axum::http::HeaderValue;
 use axum::response::Response;
 use axum::routing::get;
+use axum::{Extension, Router};
 use sluis_hub::Hub;
+use sluis_jobs::Runner;
 use sluis_protocol::header;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -23,9 +25,15 @@ use tokio_util::sync::CancellationToken;
 const GRACE: Duration = Duration::from_secs(5);
 
 /// Answers requests until `stop`, and then finishes those in hand.
-pub async fn serve(hub: Arc<Hub>, listener: TcpListener, stop: CancellationToken) -> io::Result<()> {
+pub async fn serve(
+    hub: Arc<Hub>,
+    runner: Arc<Runner>,
+    listener: TcpListener,
+    stop: CancellationToken,
+) -> io::Result<()> {
     let router = Router::new()
         .route("/healthz", get("ok\n"))
+        .route("/sluis/v1/jobs", get(jobs::list).layer(Extension(runner)))
         .merge(sls::routes())
         .layer(axum::middleware::map_response_with_state(hub.clone(), stamp))
         .with_state(hub);

@@ -10,7 +10,7 @@ mod grid;
 mod node;
 mod ordered;
 mod progress;
-mod text_file;
+mod standalone;
 
 use std::process::ExitCode;
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use sluis_hub::{AccessKey, Hub, Parts};
 use sluis_io::SystemClock;
 use sluis_jobs::{Counts, Mode, Runner};
@@ -11,7 +12,7 @@ use sluis_store::{LocalOptions, LocalStore};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::config::Config;
+use crate::config::{Config, Rereader};
 use crate::failure::{Failure, OrRefuse};
 use crate::progress::{Progress, counted, number, say};
 
@@ -49,7 +50,8 @@ pub(crate) fn stop_on_signal() -> std::io::Result<CancellationToken> {
 
 pub(crate) struct Node {
     pub(crate) hub: Arc<Hub>,
-    runner: Runner,
+    pub(crate) runner: Arc<Runner>,
+    rereader: Option<Rereader>,
     /// Each job's counts at the start.
     before: Vec<Counts>,
 }
@@ -70,9 +72,9 @@ impl Node {
         };
         let hub = Arc::new(Hub::new(parts));
         config.apply(&hub).await?;
-        let runner = Runner::new(hub.clone(), config.jobs).await?;
+        let runner = Arc::new(Runner::new(hub.clone(), config.jobs).await?);
         let before = runner.statuses().map(|(_, status)| status.counts).collect();
-        Ok(Self { hub, runner, before })
+        Ok(Self { hub, runner, rereader: config.rereader, before })
     }
 
     /// Runs the jobs and the hub's upkeep, and then says what each job did.
@@ -104,7 +106,8 @@ impl Node {
                 Mode::Drain => self.tidy().await,
             }
         };
-        tokio::select! { () = jobs => {}, () = show => {}, () = upkeep => {} }
+        let reread = OptionFuture::from(self.rereader.as_ref().map(Rereader::watch));
+        tokio::select! { () = jobs => {}, () = show => {}, () = upkeep => {}, Some(()) = reread => {} }
 
         for ((job, _), counts) in self.runner.statuses().zip(self.counts()) {
             let named = [

@@ -11,6 +11,7 @@ use sluis_rules::{Dialect, Limits};
 use sluis_store::{Cursor, LocalOptions, LocalStore, ReadLimits};
 use tokio_util::sync::CancellationToken;
 
+use crate::lookups::Provided;
 use crate::outside::Lines;
 
 pub(crate) fn name(logstore: &str) -> QualifiedName {
@@ -37,6 +38,7 @@ pub(crate) fn job(job: &str, input: Input, rule: Option<&str>, targets: Vec<(Opt
         principal: Principal::Root,
         input,
         rule: rule.map(|rule| Arc::new(Dialect::Spl.compile(rule).expect("it compiles"))),
+        provider: Arc::new(Provided::default()),
         limits: Limits { max_value_bytes: 100, ..Limits::default() },
         targets: targets.into_iter().map(|(target, to)| (Target::new(target), to)).collect(),
         dead_letters: name("dead"),

@@ -3,4 +3,5 @@
 mod crashes;
 mod fixture;
 mod jobs;
+mod lookups;
 mod outside;

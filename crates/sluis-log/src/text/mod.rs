@@ -8,11 +8,13 @@ mod csv;
 mod format;
 mod framing;
 mod reader;
+mod whole;
 
 pub use chunk::TextChunk;
 pub use format::{Format, SettingError, TextFormat, TextSettings};
 pub use framing::Ending;
 pub use reader::{GZIP_MAGIC, Place, ReadError, TextReader, unzipped};
+pub use whole::{decode_whole, few_bytes, read_whole};
 
 /// The field that holds a record of plain text.
 pub const CONTENT: &str = "content";

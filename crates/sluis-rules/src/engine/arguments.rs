@@ -141,6 +141,15 @@ impl<'a> Machine<'a> {
         self.make_text(|buffer| buffer.push_shown(shown))
     }
 
+    pub(crate) fn join<'t>(&mut self, parts: impl IntoIterator<Item = &'t str>, separator: &str) -> Answer<'a> {
+        self.make_text(|out| {
+            for (index, part) in parts.into_iter().enumerate() {
+                out.push(if index == 0 { "" } else { separator });
+                out.push(part);
+            }
+        })
+    }
+
     pub(crate) fn make_bytes(&mut self, bytes: impl AsRef<[u8]>) -> Answer<'a> {
         self.spend(bytes.as_ref().len())?;
         Ok(Value::Bytes(self.arena.alloc_slice_copy(bytes.as_ref())))

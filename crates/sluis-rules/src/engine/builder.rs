@@ -24,7 +24,19 @@ pub(crate) struct Builder {
     places: Vec<usize>,
     /// The fields of the input that are looked at; `None` for all.
     needs: Option<BTreeSet<String>>,
+    /// How often the rule has looked at the log so far.
+    pub(crate) looks: usize,
     targets: BTreeSet<Option<String>>,
+    /// Each gives the [`Request`](crate::Request) for a resource.
+    requests: Vec<Expr>,
+    /// For each slot of a derived value, the resources that it comes from.
+    derived: Vec<BTreeSet<usize>>,
+    /// The derived values that are prepared arguments.
+    preparations: Vec<Expr>,
+    /// The rule can send a log to a logstore that is none of its targets.
+    pub(crate) is_dynamic: bool,
+    /// A projection spares the log's metadata.
+    pub(crate) keeps_metadata: bool,
     /// On every way to the next step, all fields but those in `needs` have been removed.
     pub(crate) is_projected: bool,
 }
@@ -32,7 +44,21 @@ pub(crate) struct Builder {
 impl Builder {
     pub(crate) fn new(style: &'static Style) -> Self {
         let (needs, targets) = (Some(BTreeSet::new()), BTreeSet::new());
-        Self { style, steps: Vec::new(), places: vec![usize::MAX], needs, targets, is_projected: false }
+        let (steps, places, requests, derived) = (Vec::new(), vec![usize::MAX], Vec::new(), Vec::new());
+        Self {
+            style,
+            steps,
+            places,
+            needs,
+            looks: 0,
+            targets,
+            requests,
+            derived,
+            preparations: Vec::new(),
+            is_dynamic: false,
+            keeps_metadata: false,
+            is_projected: false,
+        }
     }
 
     pub(crate) fn field(&mut self, name: &str) -> Expr {
@@ -42,6 +68,7 @@ impl Builder {
 
     /// The next step looks at this field.
     pub(crate) fn reads(&mut self, name: &str) {
+        self.looks += 1;
         if let Some(needs) = self.needs.as_mut().filter(|_| !self.is_projected) {
             needs.insert(name.to_owned());
         }
@@ -49,6 +76,7 @@ impl Builder {
 
     /// The next step may look at any field.
     pub(crate) fn reads_all(&mut self) {
+        self.looks += 1;
         self.needs.take_if(|_| !self.is_projected);
     }
 
@@ -58,12 +86,33 @@ impl Builder {
         self.targets.insert(target.map(str::to_owned));
     }
 
+    /// What is supplied for a request, which must not depend on the log.
+    pub(crate) fn resource(&mut self, request: Expr) -> Expr {
+        self.requests.push(request);
+        Expr::Resource(self.requests.len() - 1)
+    }
+
+    /// A call or a preparation, kept from batch to batch if its arguments are stable.
+    fn kept_if_stable(&mut self, expr: Expr) -> Expr {
+        let (Expr::Call { arguments, .. } | Expr::Prepare { arguments, .. }) = &expr else { return expr };
+        if !arguments.iter().all(Expr::is_stable) {
+            return expr;
+        }
+        let mut resources = BTreeSet::new();
+        expr.find_resources(&mut resources);
+        self.derived.push(resources);
+        let is_preparation = matches!(expr, Expr::Prepare { .. });
+        let derived = Expr::Derived(self.derived.len() - 1, expr.into());
+        self.preparations.extend(is_preparation.then(|| derived.clone()));
+        derived
+    }
+
     /// A call, or its result if that is the same for every log.
-    pub(crate) fn call(&self, name: &'static str, kernel: Kernel, arguments: Vec<Expr>, policy: Policy) -> Expr {
+    pub(crate) fn call(&mut self, name: &'static str, kernel: Kernel, arguments: Vec<Expr>, policy: Policy) -> Expr {
         let is_constant = arguments.iter().all(|argument| argument.as_constant().is_some());
         let call = Expr::Call { name, kernel, arguments: arguments.into(), policy };
         if !is_constant {
-            return call;
+            return self.kept_if_stable(call);
         }
         let (arena, environment) = (Arena::new(), Environment::new(Timestamp::UNIX_EPOCH, Limits::default()));
         let mut machine = Machine::new(self.style, &arena, &environment);
@@ -72,9 +121,9 @@ impl Builder {
     }
 
     /// An argument in the form that its kernel wants. Constants that have no such form are an error now.
-    pub(crate) fn prepare(&self, preparer: Preparer, arguments: Vec<Expr>, policy: Policy) -> Result<Expr, Fault> {
+    pub(crate) fn prepare(&mut self, preparer: Preparer, arguments: Vec<Expr>, policy: Policy) -> Result<Expr, Fault> {
         let Some(constants) = arguments.iter().map(Expr::as_constant).collect::<Option<Vec<_>>>() else {
-            return Ok(Expr::Prepare { preparer, arguments: arguments.into(), policy });
+            return Ok(self.kept_if_stable(Expr::Prepare { preparer, arguments: arguments.into(), policy }));
         };
         if policy.null_gives_null && constants.iter().any(|constant| matches!(constant, Constant::Null)) {
             return Ok(Expr::NULL);
@@ -121,7 +170,15 @@ impl Builder {
         Program {
             steps: self.steps,
             style: self.style,
-            needs: self.needs.map_or(Needs::All, |names| Needs::Only(names.into_iter().collect())),
+            needs: match self.needs.map(Vec::from_iter) {
+                Some(names) if self.keeps_metadata => Needs::MetadataAnd(names),
+                names => names.map_or(Needs::All, Needs::Only),
+            },
+            requests: self.requests,
+            derived: self.derived,
+            preparations: self.preparations,
+            is_dynamic: self.is_dynamic,
+            summary: None,
             targets: self.targets.into_iter().collect(),
         }
     }

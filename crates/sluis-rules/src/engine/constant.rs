@@ -5,11 +5,16 @@ use std::sync::Arc;
 
 use sluis_log::Arena;
 
-use super::Value;
+use super::{Fault, Value};
 use crate::time::Moment;
 
 /// An argument in the form that its kernel wants.
 pub(crate) type Prepared = Arc<dyn Any + Send + Sync>;
+
+/// What a preparer gives.
+pub(crate) fn ready(prepared: impl Any + Send + Sync) -> Result<Prepared, Fault> {
+    Ok(Arc::new(prepared))
+}
 
 #[derive(Clone, Debug)]
 pub(crate) enum Constant {

@@ -6,7 +6,10 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::Prepared;
+use super::{Prepared, Resources};
+
+/// How many look-ups by key may each need the answer to the one before.
+const MAX_ROUNDS: u8 = 16;
 
 /// What a rule may do with one log. A log that meets a limit fails, in every language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -30,6 +33,9 @@ impl Default for Limits {
 pub struct Environment {
     pub(super) now: Timestamp,
     pub(super) limits: Limits,
+    pub(super) resources: Resources,
+    pub(super) answers: HashMap<(usize, String), Option<Vec<u8>>>,
+    pub(super) rounds_left: u8,
     /// What was prepared from values of this batch, by preparer and arguments.
     pub(super) prepared: RefCell<HashMap<(usize, String), Prepared>>,
     /// Keeps those alive while values point at them.
@@ -39,6 +45,26 @@ pub struct Environment {
 impl Environment {
     /// `now` is what the clock tells every log of the batch.
     pub fn new(now: Timestamp, limits: Limits) -> Self {
-        Self { now, limits, prepared: RefCell::default(), kept: typed_arena::Arena::with_capacity(1) }
+        let (resources, answers) = (Resources::default(), HashMap::new());
+        Self {
+            now,
+            limits,
+            resources,
+            answers,
+            rounds_left: MAX_ROUNDS,
+            prepared: RefCell::default(),
+            kept: typed_arena::Arena::with_capacity(1),
+        }
+    }
+
+    /// With these versions of the program's resources.
+    pub fn with(self, resources: Resources) -> Self {
+        Self { resources, ..self }
+    }
+
+    /// Tells what was found for an outcome's questions. After some rounds of this, a log that still asks fails.
+    pub fn answer(&mut self, answers: impl IntoIterator<Item = ((usize, String), Option<Vec<u8>>)>) {
+        self.answers.extend(answers);
+        self.rounds_left = self.rounds_left.saturating_sub(1);
     }
 }

@@ -1,6 +1,7 @@
 //! Expressions: trees of calls to kernels.
 
 use std::any::Any;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Answer, Constant, Fault, Machine, OwnedName, Prepared};
@@ -33,6 +34,10 @@ pub(crate) enum Expr {
     Field(OwnedName),
     /// A lambda's parameter, by its place among those of all the lambdas around it.
     Local(usize),
+    /// A table, a file or the like, by its place among those that the program declares.
+    Resource(usize),
+    /// It depends on nothing but constants and resources, and is kept in this slot until one of those changes.
+    Derived(usize, Box<Expr>),
     /// Evaluates to its own code.
     Deferred(Box<Expr>),
     Call {
@@ -55,6 +60,23 @@ impl Expr {
         Self::Constant(Constant::Text(text.into()))
     }
 
+    /// Whether it has one value for all logs, for as long as the resources stay as they are.
+    pub(crate) fn is_stable(&self) -> bool {
+        matches!(self, Self::Constant(_) | Self::Resource(_) | Self::Derived(..))
+    }
+
+    /// Adds the resources that it reads.
+    pub(super) fn find_resources(&self, found: &mut BTreeSet<usize>) {
+        match self {
+            Self::Resource(place) => drop(found.insert(*place)),
+            Self::Derived(_, inner) | Self::Deferred(inner) => inner.find_resources(found),
+            Self::Call { arguments, .. } | Self::Prepare { arguments, .. } => {
+                arguments.iter().for_each(|argument| argument.find_resources(found));
+            }
+            _ => {}
+        }
+    }
+
     pub(crate) fn is_null(&self) -> bool {
         matches!(self, Self::Constant(Constant::Null))
     }
@@ -65,7 +87,7 @@ impl Expr {
 
     /// Left to the kernel to evaluate, unless there is nothing to save.
     pub(crate) fn deferred(self) -> Self {
-        if self.as_constant().is_some() { self } else { Self::Deferred(Box::new(self)) }
+        if self.is_stable() { self } else { Self::Deferred(Box::new(self)) }
     }
 
     pub(crate) fn as_constant(&self) -> Option<&Constant> {

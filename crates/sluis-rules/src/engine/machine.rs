@@ -3,11 +3,13 @@
 use std::fmt::Write;
 
 use jiff::Timestamp;
-use sluis_log::{Arena, Field, Log};
+use sluis_log::{Arena, Field};
 
 use super::program::Step;
 use super::record::{Entry, Record};
-use super::{Answer, Environment, Expr, Fault, Limits, Mode, Name, Outcome, Policy, Preparer, Route, Style, Value};
+use super::{
+    Answer, Constant, Environment, Expr, Fault, Limits, Mode, Name, Outcome, Policy, Preparer, Route, Style, Value,
+};
 
 /// What a whole batch may take, however its logs share it out.
 const MAX_BATCH_BYTES: usize = 1 << 30;
@@ -22,6 +24,7 @@ pub(crate) struct Machine<'a> {
     pub(super) stack: Vec<Value<'a>>,
     pub(super) base: usize,
     locals: Vec<Value<'a>>,
+    derived: Vec<Option<Value<'a>>>,
     record: Record<'a>,
     source: usize,
     next_step: usize,
@@ -43,6 +46,7 @@ impl<'a> Machine<'a> {
             stack: Vec::new(),
             base: 0,
             locals: Vec::new(),
+            derived: Vec::new(),
             record: Record::default(),
             source: 0,
             next_step: 0,
@@ -54,11 +58,14 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) fn run(&mut self, steps: &'a [Step], source: usize, log: Log<'_, 'a>) {
+    pub(super) fn run(
+        &mut self,
+        steps: &'a [Step],
+        source: usize,
+        fields: impl Iterator<Item = (&'a [u8], Value<'a>)>,
+    ) {
         self.record.clear();
-        for field in log.fields() {
-            self.record.push(Name::new(field.name), field.value.map_or(Value::Null, Value::Raw));
-        }
+        fields.for_each(|(name, value)| self.record.push(Name::new(name), value));
         (self.source, self.next_step, self.logs_made, self.work) = (source, 0, 0, 0);
         match self.run_steps(steps) {
             Ok(()) => self.outcome.settle(source),
@@ -101,6 +108,8 @@ impl<'a> Machine<'a> {
             Expr::Constant(constant) => Ok(constant.value(self.arena)),
             Expr::Field(name) => Ok(self.field(name.name())),
             Expr::Local(place) => Ok(self.locals[*place]),
+            Expr::Resource(place) => self.environment.resources.value(*place),
+            Expr::Derived(slot, expr) => self.derived(*slot, expr),
             Expr::Deferred(code) => Ok(Value::Code(code)),
             Expr::Call { name, kernel, arguments, policy } => self.call(name, arguments, *policy, *kernel),
             Expr::Prepare { preparer, arguments, policy } => {
@@ -135,6 +144,55 @@ impl<'a> Machine<'a> {
             Err(fault) => Err(fault.within(name)),
             value => value,
         }
+    }
+
+    /// Worked out once for each version of its resources, and brought into the arena once for each batch.
+    fn derived(&mut self, slot: usize, expr: &'a Expr) -> Answer<'a> {
+        if let Some(&Some(value)) = self.derived.get(slot) {
+            return Ok(value);
+        }
+        let kept = self.environment.resources.derived(slot).map(|cell| {
+            cell.get_or_init(|| {
+                let arena = Arena::new();
+                let mut machine = Machine::new(self.style, &arena, self.environment);
+                let value = match expr {
+                    Expr::Prepare { preparer, arguments, .. } => {
+                        let values =
+                            arguments.iter().map(|argument| machine.evaluate(argument)).collect::<Result<Vec<_>, _>>();
+                        values
+                            .and_then(|values| machine.with_arguments(&values, preparer))
+                            .map(|made| Some(Constant::Prepared(made)))
+                    }
+                    _ => machine.evaluate(expr).map(Constant::of),
+                };
+                value.map(|value| value.filter(|_| machine.is_pure)).map_err(|fault| fault.to_string())
+            })
+        });
+        let value = match kept {
+            Some(Ok(Some(constant))) => constant.value(self.arena),
+            Some(Err(message)) => return Err(Fault::new(message)),
+            _ => return self.evaluate(expr),
+        };
+        self.derived.resize(self.derived.len().max(slot + 1), None);
+        Ok(*self.derived[slot].insert(value))
+    }
+
+    /// What a resource that is asked by key has for this one. If it has not been asked yet, that is noted, and the
+    /// batch is run again once it has been.
+    pub(crate) fn ask(&mut self, resource: usize, key: &str) -> Result<Option<&'a [u8]>, Fault> {
+        self.is_pure = false;
+        let question = (resource, key.to_owned());
+        self.environment.answers.get(&question).map(Option::as_deref).ok_or_else(|| {
+            self.outcome.questions.extend((self.environment.rounds_left > 0).then_some(question));
+            Fault::limit("its key depends on chance, or on too many other look-ups")
+        })
+    }
+
+    /// Keeps a copy of the log in hand, with its types, for a summary.
+    pub(crate) fn gather(&mut self) -> Answer<'a> {
+        let fields = self.record.fields().filter_map(|(name, value)| Some((name.into(), Constant::of(value)?)));
+        self.outcome.gathered.push(fields.collect());
+        Ok(Value::Null)
     }
 
     fn prepare(&mut self, preparer: Preparer) -> Answer<'a> {
@@ -198,11 +256,16 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Writes a field whose name comes from data. Such names can all share a bucket, so each costs as much as a
-    /// search through a tenth of the log's fields.
+    /// Writes a field whose name comes from data.
     #[inline]
     pub(crate) fn write(&mut self, name: Name<'a>, value: Value<'a>, mode: Mode) -> Result<(), Fault> {
         self.log().write(name, value, mode);
+        self.spend_on_search()
+    }
+
+    /// Names from data can all share a bucket, so each costs as much as a search through a tenth of the log's fields.
+    #[inline]
+    pub(crate) fn spend_on_search(&mut self) -> Result<(), Fault> {
         self.spend(self.record.entries().len() / 10)
     }
 

@@ -1,8 +1,13 @@
 //! What a program made of a batch. Each log was passed, dropped or failed, and a failed log emitted nothing.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use sluis_log::{Batch, Log};
+
+use super::Constant;
+
+/// A log that outlives its batch, and whose values have their types.
+pub(crate) type TypedLog = Vec<(Box<[u8]>, Constant)>;
 
 /// Where a rule sends a log. With nothing set, it goes to the default target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -15,6 +20,24 @@ pub struct Route<'a> {
     pub logstore: Option<&'a str>,
     /// Chooses the shard: 32 hex digits.
     pub hash_key: Option<&'a str>,
+    /// The project and the logstore are a logset's and a topic's names, which may be any text. They are made so if
+    /// they do not exist.
+    pub on_demand: Option<&'a TopicSettings>,
+    /// The tags of a topic that is made so: a JSON object.
+    pub topic_tags: Option<&'a str>,
+}
+
+/// How a topic is made on demand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TopicSettings {
+    /// Days that logs are kept; `None` is for ever.
+    pub days: Option<u32>,
+    /// Days before they move to the cold tier; `None` is never.
+    pub hot_days: Option<u32>,
+    /// Any word can be searched for.
+    pub indexes_text: bool,
+    /// Fields can be searched by name.
+    pub indexes_keys: bool,
 }
 
 impl Route<'_> {
@@ -67,15 +90,31 @@ pub struct Outcome<'a> {
     pub passed: usize,
     /// How many emitted nothing, and did not fail.
     pub dropped: usize,
+    /// Keys that were not looked up, each with its resource. Unless this is empty, the rest does not count: run the
+    /// batch again with the [answers](super::Environment::answer).
+    pub questions: BTreeSet<(usize, String)>,
+    pub(crate) gathered: Vec<TypedLog>,
     /// For each emitted log, in order: its source, and its output.
     order: Vec<(usize, usize)>,
     output_of: HashMap<Route<'a>, usize>,
+    /// How each logset, and each topic in one, was first spelt.
+    spellings: HashMap<(Option<&'a str>, String), &'a str>,
 }
 
 impl<'a> Outcome<'a> {
     pub(super) fn new() -> Self {
         let outputs = vec![Output { route: Route::default(), logs: Batch::new() }];
-        Self { outputs, failures: Vec::new(), passed: 0, dropped: 0, order: Vec::new(), output_of: HashMap::new() }
+        Self {
+            outputs,
+            failures: Vec::new(),
+            passed: 0,
+            dropped: 0,
+            questions: BTreeSet::new(),
+            gathered: Vec::new(),
+            order: Vec::new(),
+            output_of: HashMap::new(),
+            spellings: HashMap::new(),
+        }
     }
 
     /// The logs of all outputs, in the order that they were emitted.
@@ -89,16 +128,32 @@ impl<'a> Outcome<'a> {
     /// The batch to which the caller must add exactly one log.
     #[inline]
     pub(super) fn begin(&mut self, source: usize, route: Route<'a>) -> &mut Batch<'a> {
-        let output = if route == Route::default() {
-            0
-        } else {
-            *self.output_of.entry(route).or_insert_with(|| {
-                self.outputs.push(Output { route, logs: Batch::new() });
-                self.outputs.len() - 1
-            })
-        };
+        let output = if route == Route::default() { 0 } else { self.output_for(route) };
         self.order.push((source, output));
         &mut self.outputs[output].logs
+    }
+
+    /// A topic has one output, however it is spelt, with the settings and tags of its first log.
+    fn output_for(&mut self, mut route: Route<'a>) -> usize {
+        const ANY: TopicSettings =
+            TopicSettings { days: None, hot_days: None, indexes_text: false, indexes_keys: false };
+        let key = |route: Route<'a>| Route { on_demand: route.on_demand.and(Some(&ANY)), topic_tags: None, ..route };
+        let written = key(route);
+        if let Some(&output) = self.output_of.get(&written) {
+            return output;
+        }
+        if route.on_demand.is_some() {
+            let mut first =
+                |within, name: &'a str| *self.spellings.entry((within, name.to_lowercase())).or_insert(name);
+            route.project = route.project.map(|name| first(None, name));
+            route.logstore = route.logstore.map(|name| first(route.project, name));
+        }
+        let output = *self.output_of.entry(key(route)).or_insert_with(|| {
+            self.outputs.push(Output { route, logs: Batch::new() });
+            self.outputs.len() - 1
+        });
+        self.output_of.insert(written, output);
+        output
     }
 
     #[inline]

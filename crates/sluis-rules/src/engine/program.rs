@@ -1,8 +1,13 @@
 //! A compiled rule.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use sluis_log::{Arena, Batch, Needs};
 
-use super::{Environment, Expr, Machine, Outcome, Style};
+use super::{Environment, Expr, Machine, Outcome, Style, TypedLog, Value};
+use crate::Request;
+use crate::scan::Summary;
 
 /// What is done with the log in hand. A log that runs off the end of the steps is done with.
 #[derive(Clone, Debug)]
@@ -23,6 +28,12 @@ pub struct Program {
     pub(super) style: &'static Style,
     pub(super) needs: Needs,
     pub(super) targets: Vec<Option<String>>,
+    pub(super) requests: Vec<Expr>,
+    pub(super) derived: Vec<BTreeSet<usize>>,
+    pub(super) preparations: Vec<Expr>,
+    pub(super) is_dynamic: bool,
+    /// What is done with all the logs that these steps gather, and the program for the logs that gives.
+    pub(crate) summary: Option<Arc<(Summary, Program)>>,
 }
 
 impl Program {
@@ -36,11 +47,62 @@ impl Program {
         &self.targets
     }
 
+    /// Whether it can send a log to a logstore that the log chooses.
+    pub fn is_dynamic(&self) -> bool {
+        self.is_dynamic
+    }
+
+    /// Whether it needs to see all its input, as `stats`, `sort` and `limit` do. If so it runs as a
+    /// [`Scan`](crate::Scan), and no job can run it.
+    pub fn is_scan(&self) -> bool {
+        self.summary.is_some()
+    }
+
+    /// How many resources it declares.
+    pub fn resource_count(&self) -> usize {
+        self.requests.len()
+    }
+
+    /// What is to be supplied as the resource at this place. It may depend on those before it.
+    pub fn request(&self, place: usize, environment: &Environment) -> Result<Request, String> {
+        let (arena, request) = (Arena::new(), self.requests.get(place).ok_or("there is no such resource")?);
+        let mut machine = Machine::new(self.style, &arena, environment);
+        let request = machine
+            .evaluate(request)
+            .and_then(|value| machine.with_arguments(&[value], |call| call.prepared::<Request>(0).cloned()));
+        request.map_err(|fault| fault.to_string())
+    }
+
+    /// Prepares, ahead of any log, all that comes from the resources. It fails if the rule cannot use them.
+    pub fn ready(&self, environment: &Environment) -> Result<(), String> {
+        let arena = Arena::new();
+        let mut machine = Machine::new(self.style, &arena, environment);
+        self.preparations
+            .iter()
+            .try_for_each(|expr| machine.evaluate(expr).map(drop))
+            .map_err(|fault| fault.to_string())
+    }
+
     /// Runs the rule on each log.
     pub fn run<'a>(&'a self, logs: &Batch<'a>, arena: &'a Arena, environment: &'a Environment) -> Outcome<'a> {
         let mut machine = Machine::new(self.style, arena, environment);
         for (index, log) in logs.iter().enumerate() {
-            machine.run(&self.steps, index, log);
+            let fields = log.fields().iter().map(|field| (field.name, field.value.map_or(Value::Null, Value::Raw)));
+            machine.run(&self.steps, index, fields);
+        }
+        machine.finish()
+    }
+
+    /// Runs the rule on logs whose values have types.
+    pub(crate) fn run_typed<'a>(
+        &'a self,
+        logs: &'a [TypedLog],
+        arena: &'a Arena,
+        environment: &'a Environment,
+    ) -> Outcome<'a> {
+        let mut machine = Machine::new(self.style, arena, environment);
+        for (index, log) in logs.iter().enumerate() {
+            machine.run(&self.steps, index, log.iter().map(|(name, value)| (&**name, value.value(arena))));
         }
         machine.finish()
     }

@@ -67,10 +67,31 @@ pub(crate) struct Mode {
     pub(crate) spares_typed: bool,
 }
 
+impl Mode {
+    pub(crate) const OVERWRITE: Self = Self { when: When::Always, skips_empty: false, spares_typed: false };
+
+    /// Whether a field with this value may be written.
+    #[inline]
+    pub(crate) fn replaces(self, old: Value<'_>) -> bool {
+        old.is_null()
+            || match self.when {
+                When::Always => !self.spares_typed || old.as_text_bytes().is_some(),
+                When::AbsentOrEmpty => is_empty(old),
+                When::Absent => false,
+            }
+    }
+}
+
+#[inline]
+fn is_empty(value: Value<'_>) -> bool {
+    value.as_text_bytes().is_some_and(<[u8]>::is_empty)
+}
+
 /// What the field must be like for a write to take effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum When {
     Always,
+    AbsentOrEmpty,
     Absent,
 }
 
@@ -155,7 +176,6 @@ impl<'a> Record<'a> {
     /// Sets a field if the mode allows. Null is never written.
     #[inline]
     pub(crate) fn write(&mut self, name: Name<'a>, value: Value<'a>, mode: Mode) {
-        let is_empty = |value: Value<'_>| value.as_text_bytes().is_some_and(<[u8]>::is_empty);
         if value.is_null()
             || mode.skips_empty && is_empty(value)
             || mode.spares_typed && sluis_log::reserved::is_time(name.bytes)
@@ -163,12 +183,7 @@ impl<'a> Record<'a> {
             return;
         }
         let Some(place) = self.find(name, self.buckets[name.bucket()]) else { return self.push(name, value) };
-        let old = self.entries[place].value;
-        let is_allowed = match mode.when {
-            When::Always => !mode.spares_typed || old.as_text_bytes().is_some(),
-            When::Absent => false,
-        };
-        if is_allowed || old.is_null() {
+        if mode.replaces(self.entries[place].value) {
             self.set(name, value);
         }
     }

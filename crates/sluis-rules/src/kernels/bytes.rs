@@ -7,7 +7,7 @@ use hmac::digest::Digest;
 use hmac::digest::core_api::BlockSizeUser;
 use hmac::{Mac, SimpleHmac};
 
-use crate::engine::{Answer, Machine};
+use crate::engine::{Answer, Kernel, Machine, Value};
 
 /// It writes padding, and reads text with or without.
 const fn base64(alphabet: &Alphabet) -> GeneralPurpose {
@@ -30,6 +30,12 @@ pub(crate) fn from_base64<'a>(call: &mut Machine<'a>, engine: &GeneralPurpose) -
 /// `(bytes)`
 pub(crate) fn digest<'a, Hash: Digest>(call: &mut Machine<'a>) -> Answer<'a> {
     call.make_bytes(Hash::digest(call.bytes(0)?))
+}
+
+/// The bytes that another kernel gives, in lower-case hex.
+pub(crate) fn in_hex<'a>(call: &mut Machine<'a>, kernel: Kernel) -> Answer<'a> {
+    let Value::Bytes(bytes) = kernel(call)? else { return Ok(Value::Null) };
+    call.display(hex::encode(bytes))
 }
 
 /// `(bytes, key)`

@@ -11,23 +11,34 @@ use crate::pattern::Pattern;
 pub(crate) struct Naming {
     pub(crate) prefix: String,
     pub(crate) suffix: String,
+    /// Whether a key may become a field.
+    pub(crate) admits: fn(&str) -> bool,
     pub(crate) mode: Mode,
 }
 
 impl Naming {
+    pub(crate) fn new(prefix: String, suffix: String, mode: Mode) -> Self {
+        Self { prefix, suffix, admits: |key| !key.is_empty(), mode }
+    }
+
     #[inline]
     pub(crate) fn write<'a>(&self, call: &mut Machine<'a>, key: &'a str, value: &'a str) -> Result<(), Fault> {
-        if key.is_empty() {
+        if !(self.admits)(key) {
             return Ok(());
         }
-        let name = if self.prefix.is_empty() && self.suffix.is_empty() {
-            key
-        } else {
-            let mut name = call.buffer();
-            [&self.prefix, key, &self.suffix].into_iter().for_each(|part| name.push(part));
-            call.finish_text(name)?
-        };
+        let name = self.name(call, key)?;
         call.write(Name::new(name), Value::Text(value), self.mode)
+    }
+
+    #[inline]
+    pub(crate) fn name<'a>(&self, call: &mut Machine<'a>, key: &'a str) -> Result<&'a str, Fault> {
+        if self.prefix.is_empty() && self.suffix.is_empty() {
+            return Ok(key);
+        }
+        let mut name = call.buffer();
+        name.reserve(self.prefix.len() + key.len() + self.suffix.len());
+        [&self.prefix, key, &self.suffix].into_iter().for_each(|part| name.push(part));
+        call.finish_text(name)
     }
 }
 
@@ -74,6 +85,8 @@ pub(crate) struct Separated {
     pub(crate) delimiter: String,
     /// It protects delimiters, and is doubled to stand for itself.
     pub(crate) quote: Option<char>,
+    /// Spaces before a value are not part of it.
+    pub(crate) skips_spaces: bool,
 }
 
 impl Separated {
@@ -82,6 +95,7 @@ impl Separated {
         let mut values = bumpalo::collections::Vec::with_capacity_in(16, call.arena);
         let mut next = Some(text);
         while let Some(text) = next {
+            let text = if self.skips_spaces { text.trim_start_matches(' ') } else { text };
             let (quoted, rest) = match self.quote.and_then(|quote| Some((quote, text.strip_prefix(quote)?))) {
                 Some((quote, inside)) => unquote(call, inside, quote)?,
                 None => ("", text),
@@ -134,6 +148,12 @@ pub(crate) struct Columns {
     /// What a name without a value gets.
     pub(crate) filler: Option<&'static str>,
     pub(crate) mode: Mode,
+}
+
+/// `(field, columns)`
+pub(crate) fn columns_of_field<'a>(call: &mut Machine<'a>) -> Answer<'a> {
+    let Some(text) = call.source(0)? else { return Ok(Value::Null) };
+    call.with_arguments(&[text.into(), call.value(1)], columns)
 }
 
 /// `(text, columns)`

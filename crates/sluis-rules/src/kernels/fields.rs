@@ -51,7 +51,8 @@ pub(crate) fn rename<'a>(call: &mut Machine<'a>) -> Answer<'a> {
 /// `([target, project, logstore, hash key])`: sends a copy of the log.
 pub(crate) fn emit<'a>(call: &mut Machine<'a>) -> Answer<'a> {
     let part = |index| call.optional(index, Machine::text);
-    let route = Route { target: part(0)?, project: part(1)?, logstore: part(2)?, hash_key: part(3)? };
+    let route =
+        Route { target: part(0)?, project: part(1)?, logstore: part(2)?, hash_key: part(3)?, ..Route::default() };
     call.emit(route)
 }
 
@@ -59,4 +60,19 @@ pub(crate) fn emit<'a>(call: &mut Machine<'a>) -> Answer<'a> {
 pub(crate) fn take<'a>(call: &mut Machine<'a>) -> Answer<'a> {
     let name = Name::new(call.text(0)?);
     Ok(call.log().take(name))
+}
+
+/// `(name, value, ..., mode)`, as text. All values are known before any is written.
+pub(crate) fn write_pairs<'a>(call: &mut Machine<'a>) -> Answer<'a> {
+    let mode = *call.prepared(call.count() - 1)?;
+    for index in (0..call.count() - 1).step_by(2) {
+        call.write_text(Name::new(call.text(index)?), call.value(index + 1), mode)?;
+    }
+    Ok(Value::Null)
+}
+
+/// `(name)`
+pub(crate) fn has<'a, const HAS: bool>(call: &mut Machine<'a>) -> Answer<'a> {
+    let name = Name::new(call.text(0)?);
+    Ok((call.log().get(name).is_null() != HAS).into())
 }

@@ -42,12 +42,8 @@ pub(crate) fn compact<'a>(call: &mut Machine<'a>, node: Option<Node<'a>>) -> Ans
     if !text.contains([' ', '\n', '\r', '\t']) {
         return Ok(Value::Json(text));
     }
-    let (mut out, mut is_in_string, mut is_escaped) = (call.buffer(), false, false);
-    out.push_chars(text.chars().filter(|&character| {
-        is_in_string ^= character == '"' && !is_escaped;
-        is_escaped = character == '\\' && !is_escaped;
-        is_in_string || !character.is_ascii_whitespace()
-    }));
+    let (mut out, mut strings) = (call.buffer(), InString::default());
+    out.push_chars(text.chars().filter(|&character| strings.step(character) || !character.is_ascii_whitespace()));
     call.finish_text(out).map(Value::Json)
 }
 
@@ -57,4 +53,57 @@ pub(crate) fn array_contains<'a>(call: &mut Machine<'a>) -> Answer<'a> {
     let is_boolean = |value| matches!(value, Value::Bool(_));
     let is_wanted = |element| wanted.equals(element) && is_boolean(wanted) == is_boolean(element);
     Ok((array.kind() == Kind::Array).then(|| array.elements().any(|node| is_wanted(scalar(call, node)))).into())
+}
+
+/// The node as lists and dictionaries. An integer of more than 64 bits keeps its digits.
+pub(crate) fn to_value<'a>(call: &mut Machine<'a>, node: Node<'a>) -> Answer<'a> {
+    match (node.kind(), scalar(call, node)) {
+        (Kind::Array, _) => call.collect(node.elements(), |call, node| to_value(call, node).map(Some)).map(Value::List),
+        (Kind::Object, _) => {
+            let pair = |(key, value): (Node<'a>, _)| Ok((key.text(call.arena).into(), to_value(call, value)?));
+            let pairs = node.members().map(pair).collect::<Result<Vec<_>, Fault>>()?;
+            super::map::of_latest(call, pairs)
+        }
+        (_, Value::Float(_)) if !node.raw().contains(['.', 'e', 'E']) => Ok(Value::Json(node.raw())),
+        (_, scalar) => Ok(scalar),
+    }
+}
+
+/// The JSON that a value is, or that it holds if it is text. Control characters may stand in its strings as they are.
+pub(crate) fn node_of<'a>(call: &mut Machine<'a>, value: Value<'a>) -> Result<Node<'a>, Fault> {
+    let text = if value.is_null() { "null" } else { call.text_of(value)? };
+    json::parse(text).or_else(|error| {
+        let (mut out, mut strings) = (call.buffer(), InString::default());
+        for character in text.chars() {
+            match strings.step(character) && character < ' ' {
+                true => out.push_shown(format_args!("\\u{:04x}", u32::from(character))),
+                false => out.push_char(character),
+            }
+        }
+        json::parse(call.finish_text(out)?).map_err(|_| error.into())
+    })
+}
+
+/// Follows JSON text in and out of its strings.
+#[derive(Default)]
+pub(crate) struct InString {
+    is_inside: bool,
+    is_escaped: bool,
+}
+
+impl InString {
+    pub(crate) fn step(&mut self, character: char) -> bool {
+        self.is_inside ^= character == '"' && !self.is_escaped;
+        self.is_escaped = character == '\\' && !self.is_escaped;
+        self.is_inside
+    }
+}
+
+/// `(supplied, name, default, type)`: a job's parameter.
+pub(crate) fn parameter<'a>(call: &mut Machine<'a>) -> Answer<'a> {
+    let (supplied, default) = (call.value(0), call.value(2));
+    let Some(unparsed) = call.choice(3, &[("auto", Some(supplied)), ("JSON", Some(default)), ("raw", None)])? else {
+        return Ok(if supplied.is_null() { default } else { supplied });
+    };
+    Ok(if supplied.is_null() { default } else { call.structure(0).unwrap_or(unparsed) })
 }

@@ -78,3 +78,8 @@ pub(crate) fn zip<'a>(call: &mut Machine<'a>) -> Answer<'a> {
     call.collect(sides, |call, (Key(key), [one, other])| Ok(Some((key, call.apply(2, &[key, one, other])?))))
         .map(Value::Map)
 }
+
+/// `(key, value, ...)`
+pub(crate) fn of_arguments<'a>(call: &mut Machine<'a>) -> Answer<'a> {
+    of_latest(call, call.rest(0).as_chunks().0.iter().map(|&[key, value]| (key, value)))
+}

@@ -104,3 +104,31 @@ pub(crate) fn to_radix<'a>(call: &mut Machine<'a>) -> Answer<'a> {
     let digits: Vec<_> = rests.filter_map(|rest| char::from_digit((rest % base) as u32, radix)).collect();
     call.make_text(|out| out.push_chars((number < 0).then_some('-').into_iter().chain(digits.into_iter().rev())))
 }
+
+/// `(value, radix)`. A float is cut towards zero.
+pub(crate) fn to_int<'a>(call: &mut Machine<'a>) -> Answer<'a> {
+    if call.value(0).as_number().is_some() {
+        return to_whole(call, f64::trunc);
+    }
+    let (text, radix) = (call.text(0)?.trim(), radix(call, 1)?);
+    let parsed = i64::from_str_radix(text, radix).or_else(|_| {
+        let prefix =
+            [(2, "0b"), (8, "0o"), (16, "0x")].into_iter().find(|known| known.0 == radix).map_or("_", |known| known.1);
+        let (sign, digits) = text.split_at(usize::from(text.starts_with(['-', '+'])));
+        i64::from_str_radix(&[sign, &digits.to_lowercase().trim_start_matches(prefix).replace('_', "")].concat(), radix)
+    });
+    parsed.map(Value::Int).map_err(|_| call.value(0).is_not("an integer of 64 bits"))
+}
+
+/// `(number)`, to an integer.
+pub(crate) fn to_whole<'a>(call: &Machine<'a>, round: fn(f64) -> f64) -> Answer<'a> {
+    match call.number(0)? {
+        Number::Int(whole) => Ok(whole.into()),
+        Number::Float(float) => whole(round(float)).map(Value::Int),
+    }
+}
+
+/// `(number, divisor)`, unless that is zero.
+pub(crate) fn dividing<'a>(call: &mut Machine<'a>, divide: fn(&mut Machine<'a>) -> Answer<'a>) -> Answer<'a> {
+    if call.float(1)? == 0.0 { Err(fault!("division by zero")) } else { divide(call) }
+}

@@ -1,7 +1,7 @@
 //! Functions of a text and a [`Pattern`].
 
-use crate::engine::{Answer, Fault, Machine, Value, fault};
-use crate::pattern::{Pattern, Template};
+use crate::engine::{Answer, Fault, Machine, Prepared, Value, fault, ready};
+use crate::pattern::{Pattern, Syntax, Template};
 
 /// `(text, pattern)`
 pub(crate) fn is_match<'a>(call: &mut Machine<'a>) -> Answer<'a> {
@@ -19,11 +19,32 @@ pub(crate) fn extract<'a>(call: &mut Machine<'a>) -> Answer<'a> {
     Ok(pattern.find(call.text(0)?, 0, call.arena)?.and_then(|groups| groups.get(group)).into())
 }
 
+/// `(text, pattern)`: a group of the nth match, or empty text.
+pub(crate) fn select<'a>(call: &Machine<'a>, nth: usize, group: usize) -> Answer<'a> {
+    let pattern = call.prepared::<Pattern>(1)?;
+    let found = pattern
+        .find_all(call.text(0)?, call.arena)
+        .take(nth.saturating_add(1))
+        .enumerate()
+        .try_fold(None, |_, (place, groups)| groups.map(|groups| (place == nth).then_some(groups)))?;
+    Ok(found.filter(|_| group <= pattern.groups()).and_then(|groups| groups.get(group)).unwrap_or_default().into())
+}
+
 /// `(text, pattern[, group])`, of every match.
 pub(crate) fn extract_all<'a>(call: &mut Machine<'a>) -> Answer<'a> {
     let (pattern, group) = pattern_and_group(call)?;
     let matches = pattern.find_all(call.text(0)?, call.arena);
     call.collect(matches, |_, groups| Ok(Some(groups?.get(group).into()))).map(Value::List)
+}
+
+/// `(pattern, text)`
+pub(crate) fn python_template(call: &mut Machine<'_>) -> Result<Prepared, Fault> {
+    ready(Template::new(call.text(1)?, Syntax::Python, call.prepared(0)?)?)
+}
+
+/// `(pattern, text)`
+pub(crate) fn java_template(call: &mut Machine<'_>) -> Result<Prepared, Fault> {
+    ready(Template::new(call.text(1)?, Syntax::Java, call.prepared(0)?)?)
 }
 
 /// `(text, pattern[, template[, count]])`. A count of 0 is all.
@@ -43,15 +64,16 @@ pub(crate) fn replace<'a>(call: &mut Machine<'a>) -> Answer<'a> {
     call.finish_text(out).map(Value::Text)
 }
 
-/// `(text, pattern[, most cuts])`. A limit of 0 is none.
-pub(crate) fn split<'a>(call: &mut Machine<'a>) -> Answer<'a> {
+/// `(text, pattern[, most cuts])`. A limit of 0 is none. With `GROUPS`, those of each cut stand between the pieces.
+pub(crate) fn split<'a, const GROUPS: bool>(call: &mut Machine<'a>) -> Answer<'a> {
     let (text, pattern) = (call.text(0)?, call.prepared::<Pattern>(1)?);
     let limit = call.optional(2, Machine::size)?.filter(|&limit| limit > 0).unwrap_or(usize::MAX);
-    let cuts = pattern.find_all(text, call.arena).take(limit).map(|groups| groups.map(|groups| groups.range()));
-    let mut start = 0;
-    let pieces = call.collect(cuts.chain([Ok(text.len()..text.len())]), |_, cut| {
-        let cut = cut?;
-        Ok(Some(text[std::mem::replace(&mut start, cut.end)..cut.start].into()))
-    });
-    pieces.map(Value::List)
+    let (mut pieces, mut start) = (Vec::new(), 0);
+    for groups in pattern.find_all(text, call.arena).take(limit) {
+        let groups = groups?;
+        pieces.push(Some(&text[std::mem::replace(&mut start, groups.range().end)..groups.range().start]));
+        pieces.extend((1..=pattern.groups()).filter(|_| GROUPS).map(|group| groups.get(group)));
+        call.spend(pattern.groups())?;
+    }
+    call.make_list(pieces.into_iter().chain([Some(&text[start..])]))
 }

@@ -41,6 +41,26 @@ pub(crate) fn map_case<'a, Mapped: ExactSizeIterator<Item = char>>(
     call.make_text(|out| out.push_chars(text.chars().map(|character| one_for_one(character).unwrap_or(character))))
 }
 
+/// `(text)`, by Unicode's full rules.
+pub(crate) fn lower<'a>(call: &mut Machine<'a>) -> Answer<'a> {
+    let text = call.text(0)?;
+    if text.is_ascii() {
+        map_case(call, str::make_ascii_lowercase, char::to_lowercase)
+    } else {
+        call.display(text.to_lowercase())
+    }
+}
+
+/// `(text)`, by Unicode's full rules.
+pub(crate) fn upper<'a>(call: &mut Machine<'a>) -> Answer<'a> {
+    let text = call.text(0)?;
+    if text.is_ascii() {
+        map_case(call, str::make_ascii_uppercase, char::to_uppercase)
+    } else {
+        call.display(text.to_uppercase())
+    }
+}
+
 /// `(texts...)`
 pub(crate) fn concat<'a>(call: &mut Machine<'a>) -> Answer<'a> {
     let mut joined = call.buffer();
@@ -170,6 +190,12 @@ pub(crate) fn edit_distance<'a>(call: &mut Machine<'a>) -> Answer<'a> {
     let (one, other) = (call.text(0)?, call.text(1)?);
     call.spend(one.len().saturating_mul(other.len()))?;
     Ok(strsim::levenshtein(one, other).into())
+}
+
+/// `([whether in lower case])`: a new one.
+pub(crate) fn uuid<'a>(call: &mut Machine<'a>) -> Answer<'a> {
+    let id = uuid::Builder::from_random_bytes(rand::Rng::random(&mut call.random())).into_uuid();
+    if call.count() == 0 || call.is_truthy(0) { call.display(id) } else { call.display(format_args!("{id:X}")) }
 }
 
 pub(crate) fn not_empty<'t>(text: &'t str, what: &str) -> Result<&'t str, Fault> {

@@ -5,6 +5,7 @@
 //! needs only linear time. Look-around and its kin need a backtracker, and fail the log if that runs away.
 
 mod compile;
+pub(crate) mod grok;
 mod scan;
 mod template;
 mod translate;
@@ -22,13 +23,21 @@ use self::translate::Translation;
 use crate::engine::{Fault, fault};
 
 const MAX_BACKTRACKS: usize = 1_000_000;
+/// A group that calls itself is unrolled, so a short pattern could compile for ever.
+const MAX_INSTRUCTIONS: usize = 10_000;
 /// In place of an offset, for a group that took no part in the match.
 const UNSET: usize = usize::MAX;
+
+/// Whether a regex matches nothing but its own text.
+pub(crate) fn is_literal(source: &str) -> bool {
+    !source.contains(['\\', '.', '+', '*', '?', '(', ')', '|', '[', ']', '{', '}', '^', '$'])
+}
 
 /// Where in a text a pattern must match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Extent {
     Anywhere,
+    Start,
     Whole,
 }
 
@@ -60,7 +69,12 @@ impl Engine {
     }
 
     fn backtracking(pattern: &str) -> Result<Self, Fault> {
-        Ok(Self::Backtracking(fancy_regex::RegexBuilder::new(pattern).backtrack_limit(MAX_BACKTRACKS).build()?))
+        Ok(Self::Backtracking(
+            fancy_regex::RegexBuilder::new(pattern)
+                .backtrack_limit(MAX_BACKTRACKS)
+                .max_prog_size(MAX_INSTRUCTIONS)
+                .build()?,
+        ))
     }
 }
 
@@ -90,9 +104,11 @@ impl Pattern {
         let Translation { plain, before_newline, names } = translate::translate(source, flavour).map_err(invalid)?;
         let bounded = |pattern: String| match extent {
             Extent::Anywhere => pattern,
+            Extent::Start => format!(r"\A(?:{pattern})"),
             Extent::Whole => format!(r"\A(?:{pattern})\z"),
         };
         let engine = Engine::new(&bounded(plain), flavour).map_err(invalid)?;
+        let before_newline = before_newline.filter(|_| extent != Extent::Whole);
         Ok(Self { engine, before_newline: before_newline.map(|pattern| (bounded(pattern), OnceLock::new())), names })
     }
 

@@ -8,6 +8,10 @@ use crate::engine::{Fault, OrFault, TextBuffer, fault};
 pub(crate) enum Syntax {
     /// `$1` and `${name}`, and `\1` as well.
     DollarOrBackslash,
+    /// `$1` and `${name}`. A backslash makes the next character itself.
+    Java,
+    /// `\1` and `\g<name>`, and the usual escapes.
+    Python,
 }
 
 #[derive(Debug)]
@@ -20,12 +24,33 @@ enum Part {
 }
 
 impl Template {
-    pub(crate) fn new(mut source: &str, _syntax: Syntax, pattern: &Pattern) -> Result<Self, Fault> {
+    pub(crate) fn new(mut source: &str, syntax: Syntax, pattern: &Pattern) -> Result<Self, Fault> {
         let mut template = Self(Vec::new());
         while let Some(character) = source.chars().next() {
             source = &source[character.len_utf8()..];
             let digits = source.bytes().take_while(u8::is_ascii_digit).count();
             let (reference, rest) = match character {
+                '\\' if syntax == Syntax::Python && source.starts_with("g<") => {
+                    source[2..].split_once('>').or_fault("a `\\g<` is not closed")?
+                }
+                '\\' if syntax == Syntax::Python
+                    && let Some(place) = source.get(..1).and_then(|letter| "nrt".find(letter)) =>
+                {
+                    template.push_text(&"\n\r\t"[place..=place]);
+                    source = &source[1..];
+                    continue;
+                }
+                '\\' if syntax == Syntax::Java
+                    && let Some(next) = source.chars().next() =>
+                {
+                    template.push_text(&source[..next.len_utf8()]);
+                    source = &source[next.len_utf8()..];
+                    continue;
+                }
+                '$' if syntax == Syntax::Python => {
+                    template.push_text("$");
+                    continue;
+                }
                 // As many digits as still name a group.
                 '$' | '\\' if digits > 0 => {
                     let names_a_group =

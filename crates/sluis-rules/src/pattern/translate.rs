@@ -5,12 +5,17 @@
 use std::fmt::Write;
 
 use crate::engine::{Fault, OrFault, fault};
+use crate::error::MAX_NESTING;
 
 /// Whose regex syntax a pattern is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flavour {
     /// No look-around or back-references. `\w`, `\d`, `\s` and `\b` are ASCII.
     Re2,
+    /// `\w`, `\d`, `\s` and `\b` are Unicode, and a group may be called by name.
+    Python,
+    /// They are ASCII.
+    Java,
 }
 
 pub(super) struct Translation {
@@ -22,15 +27,28 @@ pub(super) struct Translation {
 }
 
 struct Translator<'s> {
+    flavour: Flavour,
     rest: &'s str,
     out: String,
+    /// Where in `out` each `$` is.
+    ends: Vec<usize>,
+    /// How many classes are open.
+    classes: usize,
+
     names: Vec<Option<String>>,
 }
 
-pub(super) fn translate(source: &str, _flavour: Flavour) -> Result<Translation, Fault> {
-    let mut translator = Translator { rest: source, out: String::new(), names: vec![None] };
+pub(super) fn translate(source: &str, flavour: Flavour) -> Result<Translation, Fault> {
+    let mut translator =
+        Translator { flavour, rest: source, out: String::new(), ends: Vec::new(), classes: 0, names: vec![None] };
     translator.pattern()?;
-    Ok(Translation { plain: translator.out, before_newline: None, names: translator.names })
+    let Translator { out: plain, ends, names, .. } = translator;
+    let before_newline = (flavour != Flavour::Re2 && !ends.is_empty()).then(|| {
+        let mut pattern = plain.clone();
+        ends.iter().rev().for_each(|&end| pattern.replace_range(end..=end, r"(?:$|(?=\n\z))"));
+        pattern
+    });
+    Ok(Translation { plain, before_newline, names })
 }
 
 impl<'s> Translator<'s> {
@@ -61,11 +79,25 @@ impl<'s> Translator<'s> {
 
     fn pattern(&mut self) -> Result<(), Fault> {
         let mut depth = 0_usize;
+
         while let Some(character) = self.next() {
             match character {
                 '\\' => self.escape(false)?,
                 '[' => self.class()?,
                 '{' => self.repetition()?,
+                '$' => {
+                    self.ends.push(self.out.len());
+                    self.out.push('$');
+                }
+                '(' if self.take("?#") => drop(self.until(")")?),
+                '(' if self.flavour != Flavour::Re2 && self.take("?P=") => self.reference(")", 'k')?,
+                '(' if self.flavour != Flavour::Re2 && (self.take("?P>") || self.take("?&")) => {
+                    self.reference(")", 'g')?
+                }
+                // Possessive. The look-ahead hands the pattern to the backtracker, which alone reads it so.
+                '+' if self.flavour != Flavour::Re2 && self.out.ends_with(['*', '+', '?']) => {
+                    self.out.push_str(r"+(?=|\z)")
+                }
                 '(' => {
                     depth += 1;
                     self.group()?;
@@ -78,6 +110,13 @@ impl<'s> Translator<'s> {
             }
         }
         Ok(())
+    }
+
+    /// A reference to the group whose name comes next: to its text with `k`, or to its pattern with `g`.
+    fn reference(&mut self, end: &str, letter: char) -> Result<(), Fault> {
+        let name = self.until(end)?;
+        let group = self.names.iter().rposition(|own| own.as_deref() == Some(name));
+        Ok(write!(self.out, r"\{letter}<{}>", group.or_fault(format_args!("there is no group `{name}`"))?)?)
     }
 
     fn group(&mut self) -> Result<(), Fault> {
@@ -96,12 +135,13 @@ impl<'s> Translator<'s> {
     fn repetition(&mut self) -> Result<(), Fault> {
         let length = self.rest.bytes().take_while(|&byte| byte.is_ascii_digit() || byte == b',').count();
         let (counts, after) = self.rest.split_at(length);
+        let least = if self.flavour == Flavour::Python && counts.starts_with(',') { "0" } else { "" };
         if after.starts_with('}')
-            && counts.starts_with(|first: char| first.is_ascii_digit())
+            && (counts.starts_with(|first: char| first.is_ascii_digit()) || !least.is_empty())
             && counts.matches(',').count() < 2
         {
             self.until("}")?;
-            write!(self.out, "{{{counts}}}")?;
+            write!(self.out, "{{{least}{counts}}}")?;
         } else {
             self.literal('{');
         }
@@ -109,6 +149,10 @@ impl<'s> Translator<'s> {
     }
 
     fn class(&mut self) -> Result<(), Fault> {
+        self.classes += 1;
+        if self.classes > MAX_NESTING {
+            return Err(fault!("its classes nest too deep"));
+        }
         let opening = if self.take("^") { "[^" } else { "[" };
         self.out.push_str(opening);
         let start = self.out.len();
@@ -119,10 +163,17 @@ impl<'s> Translator<'s> {
             let is_set = |text: &str| text.strip_prefix('\\').is_some_and(|rest| rest.starts_with(SET_LETTERS));
             if character == ']' && self.out.len() > start {
                 self.out.push(']');
+                self.classes -= 1;
                 return Ok(());
             } else if character == '[' && self.rest.starts_with(':') && self.rest.contains(":]") {
                 let name = self.until("]")?;
                 write!(self.out, "[{name}]")?;
+                can_range = false;
+            } else if self.flavour == Flavour::Java && character == '[' {
+                self.class()?;
+                can_range = false;
+            } else if self.flavour == Flavour::Java && character == '&' && self.take("&") {
+                self.out.push_str("&&");
                 can_range = false;
             } else if character == '-' && can_range && !self.rest.starts_with(']') && !is_set(self.rest) {
                 self.out.push('-');
@@ -147,6 +198,14 @@ impl<'s> Translator<'s> {
     fn escape(&mut self, is_in_class: bool) -> Result<(), Fault> {
         let letter = self.next().or_fault("it ends in a backslash")?;
         match letter {
+            'd' | 'D' | 'w' | 'W' | 's' | 'S' | 'B' if self.flavour == Flavour::Python => {
+                write!(self.out, r"\{letter}")?
+            }
+            'b' if self.flavour == Flavour::Python && !is_in_class => self.out.push_str(r"\b"),
+            'Z' if self.flavour == Flavour::Python => self.out.push_str(r"\z"),
+            'Z' if self.flavour == Flavour::Java => self.out.push_str(r"(?=\n?\z)"),
+            'k' if self.flavour != Flavour::Re2 && self.take("<") => self.reference(">", 'k')?,
+            '1'..='9' if self.flavour != Flavour::Re2 && !is_in_class => write!(self.out, r"\k<{letter}>")?,
             'd' => self.out.push_str("[0-9]"),
             'D' => self.out.push_str("[^0-9]"),
             'w' => self.out.push_str("[0-9A-Za-z_]"),
@@ -161,7 +220,12 @@ impl<'s> Translator<'s> {
             }
             'p' | 'P' | 'x' if self.take("{") => {
                 let inside = self.until("}")?;
-                write!(self.out, r"\{letter}{{{inside}}}")?;
+                let is_posix = self.flavour == Flavour::Java && JAVA_CLASSES.contains(&inside);
+                match (is_posix, letter) {
+                    (true, 'p') => write!(self.out, "[[:{}:]]", inside.to_lowercase())?,
+                    (true, _) => write!(self.out, "[[:^{}:]]", inside.to_lowercase())?,
+                    _ => write!(self.out, r"\{letter}{{{}}}", inside.trim_start_matches("Is"))?,
+                }
             }
             '0' => {
                 let digits = self.rest.bytes().take(2).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
@@ -176,6 +240,10 @@ impl<'s> Translator<'s> {
         Ok(())
     }
 }
+
+/// What `\p{...}` means as ASCII in Java.
+const JAVA_CLASSES: [&str; 12] =
+    ["Alnum", "Alpha", "ASCII", "Blank", "Cntrl", "Digit", "Graph", "Lower", "Print", "Punct", "Upper", "XDigit"];
 
 /// The escapes that stand for a set of characters.
 const SET_LETTERS: [char; 8] = ['d', 'D', 'w', 'W', 's', 'S', 'p', 'P'];

@@ -23,7 +23,7 @@ pub(super) fn is_possible(from: &Type, to: &Type) -> bool {
     }
 }
 
-pub(super) fn lower(builder: &Builder, value: Expr, to: &Type) -> Expr {
+pub(super) fn lower(builder: &mut Builder, value: Expr, to: &Type) -> Expr {
     match to {
         &Type::BIGINT => builder.call("cast", |call| cast(call, call.value(0), &Type::BIGINT), vec![value], POLICY),
         _ => {

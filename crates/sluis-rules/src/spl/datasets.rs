@@ -1,6 +1,7 @@
 //! Lowers a script. Its statements form a tree, so a dataset is worked out once however many statements read it.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::lower::{Lowering, Scope};
 use super::stage::Statement;
@@ -10,6 +11,7 @@ use crate::Program;
 use crate::engine::{Builder, Expr, Label, Policy};
 use crate::error::{Checked, MAX_NESTING, Mistake};
 use crate::kernels::fields;
+use crate::scan::Summary;
 
 /// The fields by which a rule chooses a log's project, logstore and shard. They count only if the rule has set them,
 /// so a log cannot route itself.
@@ -23,10 +25,11 @@ struct Tree<'s> {
     statements: &'s [Statement],
     /// The statements that read each one, and under `None` those that read the input.
     readers: HashMap<Option<usize>, Vec<usize>>,
+    finished: Vec<(Program, Summary)>,
 }
 
 pub(super) fn lower(statements: &[Statement]) -> Checked<Program> {
-    let mut tree = Tree { statements, readers: HashMap::new() };
+    let mut tree = Tree { statements, readers: HashMap::new(), finished: Vec::new() };
     // For each name: its statement, and how many lie between that and the input.
     let mut datasets = HashMap::<&str, (usize, usize)>::new();
     for (index, Statement { defines, source, .. }) in statements.iter().enumerate() {
@@ -44,21 +47,31 @@ pub(super) fn lower(statements: &[Statement]) -> Checked<Program> {
     }
     let mut builder = Builder::new(&STYLE);
     tree.branch(None, &mut builder, &Scope::new())?;
-    Ok(builder.finish())
+    let before = |rest, (mut program, summary): (Program, Summary)| {
+        program.summary = Some(Arc::new((summary, rest)));
+        program
+    };
+    Ok(tree.finished.into_iter().rfold(builder.finish(), before))
 }
 
 impl Tree<'_> {
-    fn branch(&self, from: Option<usize>, builder: &mut Builder, scope: &Scope) -> Checked<()> {
-        let (readers, was_projected) = (self.readers.get(&from).map_or(&[][..], Vec::as_slice), builder.is_projected);
+    fn branch(&mut self, from: Option<usize>, builder: &mut Builder, scope: &Scope) -> Checked<()> {
+        let (readers, was_projected) = (self.readers.get(&from).cloned().unwrap_or_default(), builder.is_projected);
         for (&index, left) in readers.iter().zip((0..readers.len()).rev()) {
-            let next = builder.label();
-            if left > 0 {
-                builder.fork(next);
-            }
+            let next = (left > 0).then(|| builder.label());
+            next.inspect(|&next| builder.fork(next));
             builder.is_projected = was_projected;
             let statement = &self.statements[index];
             let mut lowering = Lowering::new(builder, scope.clone());
             statement.stages.iter().try_for_each(|stage| stage(&mut lowering))?;
+            self.finished.append(&mut lowering.finished);
+            if !self.finished.is_empty() && self.readers.values().any(|readers| readers.len() > 1) {
+                let mistake = Mistake::new(&statement.span, "a script with `stats`, `sort` or `limit` cannot branch");
+                return Err(mistake.mend("run each output as a query of its own"));
+            }
+            if self.finished.len() > MAX_NESTING {
+                return Err(Mistake::too_deep(&statement.span));
+            }
             match &statement.defines {
                 Some(_) => self.branch(Some(index), lowering.builder, &lowering.scope)?,
                 None => {
@@ -66,10 +79,10 @@ impl Tree<'_> {
                     output(&mut lowering, dataset.map(|name| name.text.as_str()));
                 }
             }
-            if left > 0 {
+            if let Some(next) = next {
                 builder.jump(Label::END);
+                builder.place(next);
             }
-            builder.place(next);
         }
         Ok(())
     }
@@ -82,6 +95,7 @@ fn output(Lowering { builder, scope, .. }: &mut Lowering<'_>, target: Option<&st
     });
     let mut route = Vec::from_iter([target.map_or(Expr::NULL, Expr::text)].into_iter().chain(routing));
     while route.pop_if(|last| last.is_null()).is_some() {}
+    builder.is_dynamic |= route.len() > 1;
     builder.emits(target);
     builder.run("output", fields::emit, route, Policy::STRICT);
 }

@@ -9,14 +9,14 @@ use super::lower::Lowering;
 use super::reader::{Reader, Word};
 use super::stage::{Instruction, Options, Stage};
 use super::types::Type;
-use super::{EVEN_NULL, metrics, parse, reshape};
+use super::{EVEN_NULL, metrics, parse, reshape, summaries};
 use crate::engine::{Expr, Label, OwnedName};
 use crate::error::{Checked, Mistake};
 use crate::kernels::fields::{self, Selection};
 use crate::kernels::glob::{Glob, Wildcards};
 use crate::kernels::logic;
 
-pub(super) const INSTRUCTIONS: [(&str, Instruction); 13] = [
+pub(super) const INSTRUCTIONS: [(&str, Instruction); 17] = [
     ("where", filter),
     ("extend", extend),
     ("project", project),
@@ -30,6 +30,10 @@ pub(super) const INSTRUCTIONS: [(&str, Instruction); 13] = [
     ("pack-fields", reshape::pack_fields),
     ("log-to-metric", metrics::log_to_metric),
     ("metric-to-metric", metrics::metric_to_metric),
+    ("stats", summaries::stats),
+    ("sort", summaries::sort),
+    ("limit", summaries::limit),
+    ("with_pack_meta", with_pack_meta),
 ];
 
 fn filter(reader: &mut Reader<'_>, _: &mut Options) -> Checked<Stage> {
@@ -44,6 +48,11 @@ fn filter(reader: &mut Reader<'_>, _: &mut Options) -> Checked<Stage> {
         lowering.builder.jump_unless(condition.expr, Label::END);
         Ok(())
     }))
+}
+
+/// Clients send it to be told where each log is stored, which is for whoever reads the store to say.
+fn with_pack_meta(_: &mut Reader<'_>, _: &mut Options) -> Checked<Stage> {
+    Ok(Box::new(|_| Ok(())))
 }
 
 fn extend(reader: &mut Reader<'_>, _: &mut Options) -> Checked<Stage> {

@@ -8,9 +8,11 @@ use super::expression::{Node, Syntax};
 use super::signature::{Bindings, OF_FUNCTIONS, OF_OPERATORS, Parameter, Signature};
 use super::types::Type;
 use super::{EVEN_NULL, POLICY, cast};
+use crate::Program;
 use crate::engine::{Builder, Expr};
 use crate::error::{Checked, MAX_NESTING, Mistake, Span};
 use crate::function::Arguments;
+use crate::scan::Summary;
 
 /// The types of the fields that the rule has set. Any other field is text, or is the time.
 pub(super) type Scope = HashMap<String, Type>;
@@ -24,13 +26,22 @@ pub(super) struct Typed {
 pub(super) struct Lowering<'b> {
     pub(super) builder: &'b mut Builder,
     pub(super) scope: Scope,
+    /// The programs before the one in `builder`, each with what is made of the logs that it gathers.
+    pub(super) finished: Vec<(Program, Summary)>,
     /// The parameters of the lambdas around the expression in hand.
     locals: Vec<(String, Type)>,
 }
 
 impl<'b> Lowering<'b> {
     pub(super) fn new(builder: &'b mut Builder, scope: Scope) -> Self {
-        Self { builder, scope, locals: Vec::new() }
+        Self { builder, scope, finished: Vec::new(), locals: Vec::new() }
+    }
+
+    /// Ends the program in hand. What follows runs on the summary's result.
+    pub(super) fn summarise(&mut self, summary: Summary) {
+        self.builder.reads_all();
+        self.builder.run("a summary", |call| call.gather(), Vec::new(), EVEN_NULL);
+        self.finished.push((std::mem::replace(self.builder, Builder::new(&super::STYLE)).finish(), summary));
     }
 
     pub(super) fn field(&mut self, name: &str) -> Typed {
@@ -71,7 +82,7 @@ impl<'b> Lowering<'b> {
         }
     }
 
-    fn widen(&self, value: Typed, to: &Type) -> Expr {
+    fn widen(&mut self, value: Typed, to: &Type) -> Expr {
         if value.kind.is_held_as(to) { value.expr } else { cast::lower(self.builder, value.expr, to) }
     }
 

@@ -15,6 +15,7 @@ mod reader;
 mod reshape;
 mod signature;
 mod stage;
+mod summaries;
 mod types;
 
 pub(crate) use self::functions::FAMILIES;

@@ -62,7 +62,7 @@ pub(super) fn csv(reader: &mut Reader<'_>, options: &mut Options) -> Checked<Sta
                 Mistake::new(&given.span, "a quote is one character").mend("write a single quote as ''''")
             })?),
         };
-    let (format, is_strict) = (Separated { delimiter, quote }, options.flag("strict")?);
+    let (format, is_strict) = (Separated { delimiter, quote, skips_spaces: false }, options.flag("strict")?);
     let columns = Columns { format, names, is_strict, filler: Some(""), mode: mode(options)? };
     Ok(stage("parse-csv", field, extract::columns, vec![Expr::prepared(columns)]))
 }
@@ -124,5 +124,5 @@ fn mode(options: &mut Options) -> Checked<Mode> {
 
 fn naming(options: &mut Options) -> Checked<Expr> {
     let prefix = options.text("prefix")?.map(|given| given.text).unwrap_or_default();
-    Ok(Expr::prepared(Naming { prefix, suffix: String::new(), mode: mode(options)? }))
+    Ok(Expr::prepared(Naming::new(prefix, String::new(), mode(options)?)))
 }

@@ -3,7 +3,9 @@
 use super::instructions::INSTRUCTIONS;
 use super::lower::Lowering;
 use super::reader::{Reader, Word};
-use crate::error::{Checked, Mistake};
+use crate::engine::{Expr, Label};
+use crate::error::{Checked, Mistake, Span};
+use crate::query;
 
 /// An instruction that has been read. It is lowered once the types of the fields before it are known.
 pub(super) type Stage = Box<dyn Fn(&mut Lowering<'_>) -> Checked<()>>;
@@ -17,6 +19,7 @@ pub(super) struct Statement {
     /// The dataset that it reads, if not the input.
     pub(super) source: Option<Word>,
     pub(super) stages: Vec<Stage>,
+    pub(super) span: Span,
 }
 
 pub(super) fn parse_script(rule: &str) -> Checked<Vec<Statement>> {
@@ -40,10 +43,13 @@ fn statement(reader: &mut Reader<'_>) -> Checked<Statement> {
         reader.expect("=")?;
     }
     let source = reader.eat("$").then(|| reader.word(&[], "a dataset's name")).transpose()?;
-    if source.is_none() && !reader.eat("*") && !reader.rest().is_empty() && !reader.rest().starts_with('|') {
-        return Err(reader.unexpected("`*`").mend("begin with `* | `"));
+    let (start, mut ahead, mut stages) = (reader.at(), reader.clone(), Vec::new());
+    ahead.eat("*");
+    if source.is_none() && (ahead.rest().is_empty() || ahead.rest().starts_with(['|', ';'])) {
+        *reader = ahead;
+    } else if source.is_none() {
+        stages.push(search(reader)?);
     }
-    let mut stages = Vec::new();
     while reader.eat("|") {
         let name = reader.word(&['-'], "an instruction")?;
         let Some((_, read)) = INSTRUCTIONS.iter().find(|known| known.0.eq_ignore_ascii_case(&name.text)) else {
@@ -53,7 +59,21 @@ fn statement(reader: &mut Reader<'_>) -> Checked<Statement> {
         stages.push(read(reader, &mut options)?);
         options.finish()?;
     }
-    Ok(Statement { defines, source, stages })
+    Ok(Statement { defines, source, stages, span: reader.since(start) })
+}
+
+fn search(reader: &mut Reader<'_>) -> Checked<Stage> {
+    let (start, text) = (reader.at(), reader.advance(query::search::length_in(reader.rest())));
+    let mend = "what stands before the first `|` is a search; `*` is every log";
+    let query = Expr::prepared(
+        query::search::parse(text).map_err(|fault| Mistake::new(&reader.since(start), fault).mend(mend))?,
+    );
+    Ok(Box::new(move |Lowering { builder, .. }| {
+        builder.reads_all();
+        let matches = builder.call("the search", query::matches, vec![query.clone()], super::POLICY);
+        builder.jump_unless(matches, Label::END);
+        Ok(())
+    }))
 }
 
 /// An instruction's options. One that the instruction does not ask for is a mistake.

@@ -134,7 +134,7 @@ fn strftime_directive(letter: char) -> Option<Directive> {
     }))
 }
 
-pub(super) fn joda(pattern: &str) -> Result<TimeFormat, TimeFormatError> {
+pub(super) fn lettered(pattern: &str, item_of: fn(char, u8) -> Option<Item>) -> Result<TimeFormat, TimeFormatError> {
     let mut items = Vec::new();
     let mut letters = pattern.chars().peekable();
     let mut quoted = false;
@@ -145,7 +145,7 @@ pub(super) fn joda(pattern: &str) -> Result<TimeFormat, TimeFormatError> {
             items.push(Item::Literal(letter));
         } else {
             let count = 1 + std::iter::from_fn(|| letters.next_if_eq(&letter)).count();
-            let item = u8::try_from(count).ok().and_then(|count| joda_item(letter, count));
+            let item = u8::try_from(count).ok().and_then(|count| item_of(letter, count));
             let written = || letter.to_string().repeat(count);
             items.push(item.ok_or_else(|| unsupported(written(), JODA_HINT))?);
         }
@@ -156,8 +156,21 @@ pub(super) fn joda(pattern: &str) -> Result<TimeFormat, TimeFormatError> {
     Ok(TimeFormat { items: items.into(), default_year: 1970, century_start: 1970 })
 }
 
+pub(super) fn java_item(letter: char, count: u8) -> Option<Item> {
+    let utc = if letter == 'X' || (letter, count) == ('Z', 5) { UtcAs::LetterZ } else { UtcAs::Digits };
+    match (letter, count) {
+        ('u', _) => joda_item('y', count),
+        ('X' | 'x', 1) => Some(Item::ShortOffset(utc)),
+        ('X' | 'x', 2 | 4) | ('Z', 1..=3) => Some(Item::Offset { colon: false, utc }),
+        ('X' | 'x', 3 | 5) | ('Z', 5) => Some(Item::Offset { colon: true, utc }),
+        ('V', 2) => Some(Item::ZoneName),
+        ('X' | 'x' | 'Z' | 'e', _) => None,
+        _ => joda_item(letter, count),
+    }
+}
+
 /// What `letter`, written `count` times, stands for.
-fn joda_item(letter: char, count: u8) -> Option<Item> {
+pub(super) fn joda_item(letter: char, count: u8) -> Option<Item> {
     Some(match (letter, count) {
         (_, 10..) => return None,
         ('y' | 'Y', 2) => Field::YearOfCentury.padded(2),

@@ -59,6 +59,8 @@ pub(super) enum Item {
         colon: bool,
         utc: UtcAs,
     },
+    /// `+08`, with minutes only if there are any.
+    ShortOffset(UtcAs),
     /// `Asia/Shanghai`.
     ZoneName,
     /// `CST`; nothing for a moment without a zone.
@@ -149,9 +151,14 @@ impl TimeFormat {
         dialects::mysql(pattern)
     }
 
-    /// Compiles Joda's letters, the common ones of which are Java's too: `yyyy-MM-dd HH:mm:ss Z`.
+    /// Compiles Joda's letters: `yyyy-MM-dd HH:mm:ss Z`.
     pub fn joda(pattern: &str) -> Result<TimeFormat, TimeFormatError> {
-        dialects::joda(pattern)
+        dialects::lettered(pattern, dialects::joda_item)
+    }
+
+    /// Compiles the letters of Java's `DateTimeFormatter`, the common ones of which are Joda's.
+    pub fn java(pattern: &str) -> Result<TimeFormat, TimeFormatError> {
+        dialects::lettered(pattern, dialects::java_item)
     }
 
     /// Compiles strftime's directives as Python has them: `%Y-%m-%d %H:%M:%S %z`.

@@ -6,6 +6,7 @@
 mod calendar;
 mod dialects;
 mod format;
+mod guess;
 mod moment;
 mod print;
 mod read;
@@ -13,6 +14,7 @@ mod zone;
 
 pub use calendar::TimeUnit;
 pub use format::{TimeFormat, TimeFormatError};
+pub(crate) use guess::Habits;
 pub use moment::Moment;
 pub use zone::{UnknownZone, Zone};
 

@@ -24,7 +24,8 @@ pub(super) fn formatted(format: &TimeFormat, moment: Moment, out: &mut impl Writ
                 name(&WEEKDAYS, clock.weekday().to_monday_zero_offset(), length, out)?;
             }
             Item::HalfDay => out.write_str(if clock.hour() < 12 { "AM" } else { "PM" })?,
-            Item::Offset { colon, utc } => offset(moment, colon, utc, out)?,
+            Item::Offset { colon, utc } => offset(moment, Some(if colon { ":" } else { "" }), utc, out)?,
+            Item::ShortOffset(utc) => offset(moment, (moment.offset_seconds() % 3600 != 0).then_some(""), utc, out)?,
             Item::ZoneName => write!(out, "{}", moment.zone().unwrap_or(Zone::UTC))?,
             Item::ZoneAbbreviation => {
                 if let Some(zone) = moment.zone() {
@@ -95,7 +96,8 @@ fn name(names: &[&str], index: i8, length: Length, out: &mut impl Write) -> fmt:
     out.write_str(if length == Length::Short { &full[..3] } else { full })
 }
 
-fn offset(moment: Moment, colon: bool, utc: UtcAs, out: &mut impl Write) -> fmt::Result {
+/// Without a separator the minutes are left out.
+fn offset(moment: Moment, separator: Option<&str>, utc: UtcAs, out: &mut impl Write) -> fmt::Result {
     let minutes = i64::from(moment.offset_seconds() / 60);
     match utc {
         UtcAs::LetterZ if minutes == 0 => return out.write_char('Z'),
@@ -104,8 +106,7 @@ fn offset(moment: Moment, colon: bool, utc: UtcAs, out: &mut impl Write) -> fmt:
     }
     out.write_char(if minutes < 0 { '-' } else { '+' })?;
     number(minutes.abs() / 60, 2, '0', out)?;
-    if colon {
-        out.write_char(':')?;
-    }
+    let Some(separator) = separator else { return Ok(()) };
+    out.write_str(separator)?;
     number(minutes.abs() % 60, 2, '0', out)
 }

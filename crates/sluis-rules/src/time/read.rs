@@ -28,7 +28,7 @@ pub(super) fn formatted(format: &TimeFormat, text: &str) -> Option<Moment> {
             Item::WeekdayName(_) => parts.set(Field::Weekday, reader.name(&WEEKDAYS, &WEEKDAY_KEYS)?),
             Item::HalfDay if reader.skip_word("PM") => parts.afternoon = true,
             Item::HalfDay => reader.skip_word("AM").then_some(())?,
-            Item::Offset { .. } => parts.zone = Some(reader.offset()?),
+            Item::Offset { .. } | Item::ShortOffset(_) => parts.zone = Some(reader.offset()?),
             Item::ZoneName | Item::ZoneAbbreviation => {
                 let named = reader.zone()?;
                 parts.zone.get_or_insert(named);

@@ -1,7 +1,7 @@
 //! Rules, from their text to the logs that come out.
 
-mod cases;
 mod errors;
 mod examples;
 mod fixture;
 mod limits;
+mod scripts;

@@ -1,11 +1,13 @@
 //! The commands, one module each: its `Arguments` and its `execute`.
 
+mod functions;
 mod init;
 mod options;
 mod preview;
 mod run;
 mod serve;
 mod table;
+mod test;
 mod transform;
 
 use clap::Subcommand;
@@ -24,6 +26,10 @@ pub(crate) enum Command {
     Transform(transform::Arguments),
     /// Show what a rule or a mapping makes of sample logs
     Preview(preview::Arguments),
+    /// Check rules against cases of what they should do
+    Test(test::Arguments),
+    /// List the functions of the rule languages, or explain one
+    Functions(functions::Arguments),
     /// Look at Iceberg tables
     #[command(subcommand)]
     Table(table::Arguments),
@@ -37,6 +43,8 @@ impl Command {
             Self::Run(arguments) => on_runtime(run::execute(arguments)),
             Self::Transform(arguments) => transform::execute(arguments),
             Self::Preview(arguments) => preview::execute(arguments),
+            Self::Test(arguments) => test::execute(arguments),
+            Self::Functions(arguments) => functions::execute(arguments),
             Self::Table(arguments) => on_runtime(table::execute(arguments)),
         }
     }

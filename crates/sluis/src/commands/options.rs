@@ -1,14 +1,19 @@
 //! Flags that several commands share.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
+use sluis_connectors::Outside;
 use sluis_log::text::{Format, TextFormat, TextSettings};
-use sluis_rules::{Dialect, Program};
+use sluis_rules::Dialect;
+
+use crate::config;
+use crate::standalone::Standalone;
 
 #[derive(clap::Args)]
 pub(crate) struct RuleOptions {
-    /// The rule's language: spl
+    /// The rule's language: spl, sls or cls
     #[arg(long, default_value = "spl")]
     dialect: Dialect,
 
@@ -19,15 +24,39 @@ pub(crate) struct RuleOptions {
     /// The rule itself
     #[arg(long, value_name = "TEXT", group = "what", allow_hyphen_values = true)]
     rule: Option<String>,
+
+    /// A CSV file that stands in for every table and file that the rule names, so that no database is touched
+    #[arg(long, value_name = "CSV")]
+    table: Option<PathBuf>,
+
+    /// A value for `res_local`; it may be given more than once
+    #[arg(long, short, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    parameter: Vec<(String, String)>,
+
+    /// A config whose connections and secrets the rule may use
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write NAME=VALUE")
 }
 
 impl RuleOptions {
-    pub(crate) fn compile(&self) -> anyhow::Result<Program> {
+    /// Compiles the rule, and loads what it needs.
+    pub(crate) fn load(self) -> anyhow::Result<Standalone> {
         let (origin, rule) = match (&self.rule_file, &self.rule) {
-            (Some(path), _) => (path.display().to_string(), crate::text_file::read(path)?),
+            (Some(path), _) => (path.display().to_string(), sluis_log::text::read_whole(path)?),
             (None, rule) => ("--rule".into(), rule.clone().context("give --rule or --rule-file")?),
         };
-        self.dialect.compile(&rule).map_err(|error| anyhow!("{origin}, {error}"))
+        let program = self.dialect.compile(&rule).map_err(|error| anyhow!("{origin}, {error}"))?;
+        if let Some(path) = self.table.as_ref().filter(|_| program.resource_count() == 0) {
+            tracing::warn!("the rule names no table for {} to stand in for", path.display());
+        }
+        let outside =
+            Outside { parameters: self.parameter.into_iter().collect(), stand_in: self.table, ..Outside::default() };
+        outside.directory.set(self.config.as_deref().map(config::read_directory).transpose()?.unwrap_or_default());
+        Standalone::start(program, Arc::new(outside))
     }
 }
 

@@ -55,7 +55,9 @@ pub(crate) async fn execute(Arguments { config, data, listen }: Arguments) -> Re
 
     let servers = listeners.into_iter().map(async |listener| {
         tracing::info!("listening on http://{}", listener.local_addr()?);
-        sluis_server::serve(node.hub.clone(), listener, stop.clone()).await.inspect_err(|_| stop.cancel())
+        sluis_server::serve(node.hub.clone(), node.runner.clone(), listener, stop.clone())
+            .await
+            .inspect_err(|_| stop.cancel())
     });
     let (served, ()) = tokio::join!(try_join_all(servers), node.work(Mode::Follow, &stop));
     node.hub.store().close().await;

@@ -8,16 +8,16 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
-use jiff::Timestamp;
+
 use sluis_jobs::PIECE_BYTES;
 use sluis_log::text::{Ending, Format, TextChunk, TextFormat, TextReader, unzipped};
-use sluis_log::{Arena, Chunk, Decoded, Needs, json};
-use sluis_rules::{Environment, Limits, Program};
+use sluis_log::{Arena, Batch, Chunk, Decoded, Field, Needs, json};
 
 use super::options::{InputOptions, RuleOptions};
 use crate::failure::{Failure, OrRefuse};
 use crate::ordered;
 use crate::progress::{Progress, counted, number, say};
+use crate::standalone::Standalone;
 
 /// How much of a failed log its report quotes.
 const QUOTED_BYTES: usize = 200;
@@ -50,7 +50,7 @@ struct Transformed {
 }
 
 pub(crate) fn execute(Arguments { rule, threads, files, input }: Arguments) -> Result<(), Failure> {
-    let (program, format) = (rule.compile().or_refuse()?, input.or_format(Format::Jsonl).or_refuse()?);
+    let (format, rule) = (input.or_format(Format::Jsonl).or_refuse()?, rule.load().or_refuse()?);
     for path in files.iter().filter(|&path| path != STANDARD_INPUT) {
         check(path).with_context(|| format!("cannot read {}", path.display())).or_refuse()?;
     }
@@ -60,13 +60,17 @@ pub(crate) fn execute(Arguments { rule, threads, files, input }: Arguments) -> R
     // Past the line buffer of `Stdout`, which would search and split every write.
     let mut out = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     let (progress, mut inputs) = (Progress::start(), Inputs { paths: files.iter(), format, open: None });
+    if rule.program.is_scan() {
+        return Ok(scan(&rule, inputs, progress, out)?);
+    }
     let (mut passed, mut dropped, mut failed) = (0, 0, 0);
-    let work = |(chunk, origin): (TextChunk, String)| transform(&program, &chunk, &origin);
+    let work = |(chunk, origin): (TextChunk, String)| transform(&rule, &chunk, &origin);
     ordered::for_each(
         threads,
         || inputs.next(),
         work,
         |made| {
+            let made = made?;
             made.failures.iter().for_each(say);
             (passed, dropped, failed) =
                 (passed + made.passed, dropped + made.dropped, failed + made.failures.len() as u64);
@@ -112,26 +116,47 @@ impl Inputs<'_> {
     }
 }
 
-fn transform(program: &Program, chunk: &TextChunk, origin: &str) -> Transformed {
+/// For a rule that sums up its input. A record that cannot be read would make the sums wrong, so it ends the run.
+fn scan(rule: &Standalone, mut inputs: Inputs<'_>, progress: Progress, mut out: File) -> anyhow::Result<()> {
+    let (mut scan, environment, mut read) = (rule.scan(), rule.environment(), 0);
+    while !scan.is_full()
+        && let Some((chunk, _)) = inputs.next()?
+    {
+        let arena = Arena::new();
+        let Decoded { logs, unreadable } = chunk.decode(&arena, rule.program.needs());
+        unreadable.first().map_or(Ok(()), |record| Err(anyhow!("{record}")))?;
+        scan.feed(&logs, &environment)?;
+        read += logs.len() as u64;
+        progress.set(read, "");
+    }
+    let (rows, mut logs, mut lines) = (scan.finish(&environment)?, Batch::new(), Vec::new());
+    rows.iter().for_each(|row| logs.push(row.iter().map(|(name, value)| Field::new(name, value))));
+    logs.iter().for_each(|log| json::write_log(&mut lines, log));
+    progress.finish(read, counted(rows.len() as u64, "row"));
+    out.write_all(&lines).context("cannot write the output")
+}
+
+fn transform(rule: &Standalone, chunk: &TextChunk, origin: &str) -> anyhow::Result<Transformed> {
     thread_local! {
         static ARENA: RefCell<Arena> = RefCell::default();
     }
     ARENA.with_borrow_mut(|arena| {
         arena.reset();
-        let Decoded { logs, unreadable } = chunk.decode(arena, program.needs());
-        let environment = Environment::new(Timestamp::now(), Limits::default());
-        let outcome = program.run(&logs, arena, &environment);
+        let Decoded { logs, unreadable } = chunk.decode(arena, rule.program.needs());
         let mut lines = Vec::with_capacity(2 * chunk.size());
-        outcome.emissions().for_each(|emission| json::write_log(&mut lines, emission.log));
+        let (passed, dropped, failed) = rule.run(&logs, arena, |outcome| {
+            outcome.emissions().for_each(|emission| json::write_log(&mut lines, emission.log));
+            (outcome.passed as u64, outcome.dropped as u64, outcome.failures)
+        })?;
 
         let mut failures: Vec<_> = unreadable.iter().map(ToString::to_string).collect();
-        if !outcome.failures.is_empty() {
+        if !failed.is_empty() {
             let whole = chunk.decode(arena, &Needs::All).logs;
-            failures.extend(outcome.failures.iter().filter_map(|failure| {
+            failures.extend(failed.iter().filter_map(|failure| {
                 let log = json::log_text(whole.get(failure.index)?);
                 Some(format!("{origin}: {}, in {}", failure.message, &log[..log.floor_char_boundary(QUOTED_BYTES)]))
             }));
         }
-        Transformed { lines, passed: outcome.passed as u64, dropped: outcome.dropped as u64, failures }
+        Ok(Transformed { lines, passed, dropped, failures })
     })
 }

@@ -17,7 +17,7 @@ pub(super) struct Document {
 
 impl Document {
     pub(super) fn read(path: &Path) -> anyhow::Result<Self> {
-        let (text, absolute) = (crate::text_file::read(path)?, std::path::absolute(path)?);
+        let (text, absolute) = (sluis_log::text::read_whole(path)?, std::path::absolute(path)?);
         Ok(Self { path: path.into(), text, folder: absolute.parent().unwrap_or(&absolute).into() })
     }
 

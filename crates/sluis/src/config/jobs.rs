@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{anyhow, bail, ensure};
 use serde::Deserialize;
-use sluis_connectors::{FileSource, IcebergSink};
+use sluis_connectors::{FileSource, IcebergSink, LiveDirectory, Outside};
 use sluis_hub::{Principal, QualifiedName};
 use sluis_jobs::{Destination, Input, Job, Target};
 use sluis_log::text::{Format, TextFormat, TextSettings};
@@ -34,6 +34,8 @@ pub(super) struct JobEntry {
     #[serde(default)]
     targets: BTreeMap<String, Spanned<SinkEntry>>,
     dead_letters: Option<QualifiedName>,
+    #[serde(default)]
+    parameters: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -55,6 +57,7 @@ struct RuleEntry {
     dialect: Dialect,
     file: Option<PathBuf>,
     text: Option<String>,
+    table: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -84,6 +87,7 @@ pub(super) struct Surroundings<'a> {
     pub(super) span: &'a Range<usize>,
     pub(super) data_dir: &'a Path,
     pub(super) limits: Limits,
+    pub(super) directory: &'a LiveDirectory,
 }
 
 impl Surroundings<'_> {
@@ -96,17 +100,24 @@ impl Surroundings<'_> {
 
 impl JobEntry {
     pub(super) fn into_job(self, around: &Surroundings<'_>) -> anyhow::Result<Job> {
-        let Self { name, source, rule, sink, targets: named, dead_letters } = self;
+        let Self { name, source, rule, sink, targets: named, dead_letters, mut parameters } = self;
         if name.is_empty() || named.contains_key("") {
             return Err(around.document.at(around.span, "a job and its targets need names"));
         }
         let input = around.build(source, SourceEntry::into_input)?;
+        let project = if let Input::Logstore(source) = &input { source.project.as_str() } else { "" };
+        for (key, value) in [("job.name", name.as_str()), ("job.id", &name), ("job.project", project)] {
+            parameters.entry(key.into()).or_insert_with(|| value.into());
+        }
+        let stand_in = rule.as_ref().and_then(|rule| Some(around.document.folder.join(rule.get_ref().table.as_ref()?)));
+        let provider = Arc::new(Outside { directory: around.directory.clone(), parameters, stand_in });
         let rule = rule.map(|rule| around.build(rule, RuleEntry::compile)).transpose()?.map(Arc::new);
         let mut targets = BTreeMap::new();
         for (target, entry) in
             sink.map(|sink| (None, sink)).into_iter().chain(named.into_iter().map(|(name, sink)| (Some(name), sink)))
         {
-            let is_used = rule.as_ref().map_or(target.is_none(), |rule| rule.targets().contains(&target));
+            let is_used =
+                rule.as_ref().map_or(target.is_none(), |rule| rule.is_dynamic() || rule.targets().contains(&target));
             let target = Target::new(target.as_deref());
             if !is_used {
                 tracing::warn!("job {name}: no rule sends logs to its {target}");
@@ -114,7 +125,16 @@ impl JobEntry {
             targets.insert(target, around.build(entry, SinkEntry::into_destination)?);
         }
         let dead_letters = dead_letters.map_or_else(|| DEFAULT_DEAD_LETTERS.parse(), Ok)?;
-        Ok(Job { name, principal: Principal::Root, input, rule, limits: around.limits, targets, dead_letters })
+        Ok(Job {
+            name,
+            principal: Principal::Root,
+            input,
+            rule,
+            provider,
+            limits: around.limits,
+            targets,
+            dead_letters,
+        })
     }
 }
 
@@ -151,7 +171,7 @@ impl RuleEntry {
     fn compile(self, around: &Surroundings<'_>) -> anyhow::Result<Program> {
         let (origin, text) = match (self.file, self.text) {
             (Some(file), None) => {
-                (file.display().to_string(), crate::text_file::read(&around.document.folder.join(file))?)
+                (file.display().to_string(), sluis_log::text::read_whole(&around.document.folder.join(file))?)
             }
             (None, Some(text)) => ("its text".into(), text),
             _ => bail!("a rule has either `file` or `text`"),

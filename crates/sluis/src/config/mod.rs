@@ -1,16 +1,21 @@
 //! `sluis.toml`: what should exist. All of it is checked before anything is changed.
 
+mod directory;
 mod document;
 mod jobs;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
+use sluis_connectors::{Connection, LiveDirectory, SecretSource};
 use sluis_hub::{Hub, HubError, Logstore, LogstoreSettings, Principal, QualifiedName};
 use sluis_jobs::JobSet;
 use sluis_log::group::GroupLimits;
 use toml::Spanned;
 
+use self::directory::LookupsEntry;
+pub(crate) use self::directory::{Rereader, read_directory};
 use self::document::Document;
 use self::jobs::JobEntry;
 
@@ -20,6 +25,9 @@ struct Entries {
     logstore: Vec<Spanned<LogstoreEntry>>,
     job: Vec<Spanned<JobEntry>>,
     limits: LimitsEntry,
+    secrets: BTreeMap<String, SecretSource>,
+    connections: BTreeMap<String, Connection>,
+    lookups: LookupsEntry,
 }
 
 #[derive(Deserialize)]
@@ -43,6 +51,7 @@ pub(crate) struct Config {
     logstores: Vec<LogstoreEntry>,
     pub(crate) jobs: JobSet,
     pub(crate) write_limits: GroupLimits,
+    pub(crate) rereader: Option<Rereader>,
 }
 
 impl LogstoreEntry {
@@ -60,8 +69,10 @@ impl LogstoreEntry {
 impl Config {
     pub(crate) fn load(path: &Path, data_dir: &Path) -> anyhow::Result<Self> {
         let document = Document::read(path)?;
-        let Entries { logstore, job, limits } = document.parse()?;
-        let mut config = Self { write_limits: limits.write, ..Self::default() };
+        let (entries, directory) = (document.parse::<Entries>()?, LiveDirectory::default());
+        directory.set(entries.directory(&document));
+        let (Entries { logstore, job, limits, .. }, rereader) = (entries, Some(Rereader::new(path, directory.clone())));
+        let mut config = Self { write_limits: limits.write, rereader, ..Self::default() };
         for entry in logstore {
             let (span, entry) = (entry.span(), entry.into_inner());
             Logstore::check(entry.shards(), &entry.applied_to(LogstoreSettings::default()))
@@ -78,6 +89,7 @@ impl Config {
                 span: &span,
                 data_dir,
                 limits: limits.rule,
+                directory: &directory,
             })?;
             if let Some(name) = job.reads().into_iter().chain(job.writes()).find(|&name| !config.declares(name)) {
                 let names: Vec<_> = config.logstores.iter().map(|entry| entry.name.to_string()).collect();

@@ -68,5 +68,5 @@ pub(super) static REGEX: &[Function] = &[
         r"With every match of the RE2 pattern replaced, or removed. `$1` and `\1` are its first group.",
         (r"regexp_replace('555-0199', '(\d+)-\d+', '$1-****')", "555-****"), regex::replace),
     row("regexp_split(s: varchar, pattern: regex) -> array(varchar)", "The pieces between matches of the RE2 pattern.",
-        (r"regexp_split('a, b', ',\s*')", r#"["a","b"]"#), regex::split),
+        (r"regexp_split('a, b', ',\s*')", r#"["a","b"]"#), regex::split::<false>),
 ];

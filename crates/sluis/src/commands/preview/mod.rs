@@ -1,4 +1,4 @@
-//! `sluis preview`: what a rule or a mapping would make of sample logs. It touches no store.
+//! `sluis preview`: what a rule or a mapping would make of sample logs. It writes nothing.
 
 mod samples;
 
@@ -6,17 +6,18 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use jiff::Timestamp;
+
 use serde_json::{Map, Value, json};
-use sluis_log::{Arena, Batch, Log};
-use sluis_rules::{Environment, Limits, Program};
+use sluis_log::{Arena, Batch, Log, text};
+use sluis_rules::Outcome;
 use sluis_tables::iceberg::Layout;
 use sluis_tables::{Mapping, MappingSpec};
 
 use super::options::{InputOptions, RuleOptions};
 use crate::failure::{Failure, OrRefuse};
 use crate::grid::harmless;
-use crate::text_file;
+use crate::progress::counted;
+use crate::standalone::{Standalone, object};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
@@ -47,7 +48,7 @@ enum Sink {
 }
 
 enum Subject {
-    Rule(Program),
+    Rule(Standalone),
     Mapping(Box<Layout>),
 }
 
@@ -62,15 +63,15 @@ struct Fate {
 pub(crate) fn execute(Arguments { rule, mapping, sink: _, json, input }: Arguments) -> Result<(), Failure> {
     let subject = mapping
         .map_or_else(
-            || rule.compile().map(Subject::Rule),
+            || rule.load().map(Subject::Rule),
             |path| layout(&path).map(|layout| Subject::Mapping(layout.into())),
         )
         .or_refuse()?;
-    let (arena, bytes) =
-        (Arena::new(), text_file::bytes_of(io::stdin()).context("cannot read the sample").or_refuse()?);
+    let (arena, bytes) = (Arena::new(), text::few_bytes(io::stdin()).context("cannot read the sample").or_refuse()?);
     let logs = samples::parse(&bytes, &input, &arena).or_refuse()?;
     let fates = match &subject {
-        Subject::Rule(program) => run_rule(program, &logs, &arena),
+        Subject::Rule(rule) if rule.program.is_scan() => return Ok(show_rows(&rule.rows(&logs)?, logs.len(), json)?),
+        Subject::Rule(rule) => rule.run(&logs, &arena, |outcome| fates(outcome, logs.len()))?,
         Subject::Mapping(layout) => run_mapping(layout.mapping(), &logs, &arena),
     };
     let failed = fates.iter().filter(|fate| fate.error.is_some()).count();
@@ -95,19 +96,24 @@ pub(crate) fn execute(Arguments { rule, mapping, sink: _, json, input }: Argumen
 
 fn layout(path: &Path) -> anyhow::Result<Layout> {
     let refuse = |cause: &dyn ToString| anyhow!("{}: {}", path.display(), cause.to_string());
-    let spec: MappingSpec = serde_json::from_str(&text_file::read(path)?).map_err(|cause| refuse(&cause))?;
+    let spec: MappingSpec = serde_json::from_str(&text::read_whole(path)?).map_err(|cause| refuse(&cause))?;
     Mapping::new(&spec).and_then(Layout::new).map_err(|cause| refuse(&cause))
 }
 
-fn object(log: Log<'_, '_>) -> Map<String, Value> {
-    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    log.fields().iter().map(|field| (text(field.name), field.value.map(text).into())).collect()
+/// What a rule that sums up its input made of `total` logs.
+fn show_rows(rows: &[Map<String, Value>], total: usize, json: bool) -> io::Result<()> {
+    let out = &mut io::stdout().lock();
+    if json {
+        let logs = Vec::from_iter(rows.iter().map(|row| json!({"target": null, "log": row})));
+        let summary = json!({"total": total, "dropped": 0, "dispatched": total, "failed": 0});
+        return writeln!(out, "{}", json!({"logs": logs, "errors": [], "summary": summary}));
+    }
+    rows.iter().try_for_each(|row| writeln!(out, "{}", harmless(&json!(row).to_string())))?;
+    writeln!(out, "{total} in all, which make {}", counted(rows.len() as u64, "row"))
 }
 
-fn run_rule(program: &Program, logs: &Batch<'_>, arena: &Arena) -> Vec<Fate> {
-    let (environment, mut fates) =
-        (Environment::new(Timestamp::now(), Limits::default()), vec![Fate::default(); logs.len()]);
-    let outcome = program.run(logs, arena, &environment);
+fn fates(outcome: Outcome<'_>, count: usize) -> Vec<Fate> {
+    let mut fates = vec![Fate::default(); count];
     outcome
         .emissions()
         .for_each(|emission| fates[emission.source].made.push((emission.route.label(), object(emission.log))));

@@ -3,18 +3,17 @@
 use anyhow::{Context, anyhow, bail};
 use serde_json::Value;
 use sluis_jobs::PIECE_BYTES;
-use sluis_log::text::{Ending, Format, TextReader};
+use sluis_log::text::{Ending, Format, TextReader, decode_whole};
 use sluis_log::{Arena, Batch, Chunk, Field, Needs, json};
 
 use crate::commands::options::InputOptions;
-use crate::text_file;
 
 const ORIGIN: &str = "standard input";
 
 /// Without a format, what begins like JSON is JSON, and anything else is lines of text.
 pub(super) fn parse<'a>(bytes: &[u8], options: &InputOptions, arena: &'a Arena) -> anyhow::Result<Batch<'a>> {
     let mut logs = Batch::new();
-    if let Some(text) = text_file::decode(bytes)
+    if let Some(text) = decode_whole(bytes)
         .ok()
         .filter(|text| options.input_format.is_none() && text.trim_start().starts_with(['{', '[']))
     {

@@ -1,0 +1,5 @@
+ext_json("http", prefix="http_")
+ext_kv("query", pair_sep="&", kv_sep="=")
+fields_drop("http", "query")
+fields_rename("ts", "timestamp", "message", "msg")
+fields_set("level", str_lowercase(v("level")), "service", str_lowercase(v("service")))

@@ -1,0 +1,5 @@
+e_json("http", prefix="http_")
+e_kv_delimit("query", pair_sep="&")
+e_drop_fields("http", "query")
+e_rename("ts", "timestamp", "message", "msg")
+e_set("level", str_lower(v("level")), "service", str_lower(v("service")))

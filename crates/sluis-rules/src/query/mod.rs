@@ -1,0 +1,281 @@
+//! Queries: conditions on a log's fields, joined by `and`, `or` and `not`.
+//!
+//! There are two syntaxes. [`substring`] is that of the `e_*` language, and [`search`] that of log search, which
+//! matches whole tokens.
+
+pub(crate) mod search;
+pub(crate) mod substring;
+pub(crate) mod tokens;
+
+use std::ops::{Bound, RangeBounds};
+
+use self::tokens::TokenTest;
+use crate::engine::{Answer, Fault, Machine, Name, Number, Record, Value, fault};
+use crate::error::MAX_NESTING;
+use crate::kernels::glob::Glob;
+use crate::pattern::Pattern;
+
+/// What a query is tested on.
+pub(crate) trait Fields {
+    fn get(&self, name: &str) -> Option<&[u8]>;
+
+    fn all(&self) -> impl Iterator<Item = (&[u8], &[u8])>;
+}
+
+impl Fields for Record<'_> {
+    #[inline]
+    fn get(&self, name: &str) -> Option<&[u8]> {
+        Record::get(self, Name::new(name)).as_text_bytes()
+    }
+
+    fn all(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        self.fields().filter_map(|(name, value)| Some((name, value.as_text_bytes()?)))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Query {
+    source: String,
+    root: Node,
+}
+
+impl PartialEq for Query {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
+#[derive(Debug)]
+enum Node {
+    /// True if it has no parts.
+    All(Vec<Node>),
+    Any(Vec<Node>),
+    Not(Box<Node>),
+    /// False if the log lacks the field.
+    Field(String, Test),
+    /// As that, but the name's case does not count, and `a.b` is also a key in the JSON of `a`.
+    Key(String, Test),
+    AnyValue(Test),
+    /// Of any name or value, but a tag's.
+    FullText(Test),
+}
+
+#[derive(Debug)]
+enum Test {
+    Glob(Glob),
+    Regex(Box<Pattern>),
+    Range(Bound<f64>, Bound<f64>),
+    Tokens(TokenTest),
+}
+
+impl Query {
+    pub(crate) fn matches(&self, fields: &impl Fields) -> Result<bool, Fault> {
+        self.root.matches(fields)
+    }
+
+    /// The fields that it looks at, unless that may be any.
+    pub(crate) fn field_names(&self) -> Option<Vec<&str>> {
+        let (mut names, mut open) = (Vec::new(), vec![&self.root]);
+        while let Some(node) = open.pop() {
+            match node {
+                Node::All(parts) | Node::Any(parts) => open.extend(parts),
+                Node::Not(part) => open.push(part),
+                Node::Field(name, _) => names.push(name.as_str()),
+                _ => return None,
+            }
+        }
+        Some(names)
+    }
+}
+
+/// `(query)`, on the log in hand.
+pub(crate) fn matches<'a>(call: &mut Machine<'a>) -> Answer<'a> {
+    call.prepared::<Query>(0)?.matches(call.log()).map(Value::Bool)
+}
+
+/// Whether `test` is `wanted` for any of the items.
+fn finds<T>(
+    items: impl IntoIterator<Item = T>,
+    wanted: bool,
+    test: impl Fn(T) -> Result<bool, Fault>,
+) -> Result<bool, Fault> {
+    for item in items {
+        if test(item)? == wanted {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+impl Node {
+    fn matches(&self, fields: &impl Fields) -> Result<bool, Fault> {
+        match self {
+            Self::All(parts) => finds(parts, false, |part| part.matches(fields)).map(|has_false| !has_false),
+            Self::Any(parts) => finds(parts, true, |part| part.matches(fields)),
+            Self::Not(part) => part.matches(fields).map(|matches| !matches),
+            Self::Field(name, test) => finds(fields.get(name), true, |value| test.passes(value)),
+            Self::Key(key, test) => {
+                finds(fields.all(), true, |(name, value)| match key.as_bytes().split_at_checked(name.len()) {
+                    Some((own, [])) if own.eq_ignore_ascii_case(name) => test.passes(value),
+                    Some((own, [b'.', ..])) if own.eq_ignore_ascii_case(name) => {
+                        test.passes_inside(value, &key[name.len() + 1..])
+                    }
+                    _ => Ok(false),
+                })
+            }
+            Self::AnyValue(test) => finds(fields.all(), true, |(_, value)| test.passes(value)),
+            Self::FullText(test) => finds(fields.all().flat_map(tokens::full_text), true, |text| test.passes(text)),
+        }
+    }
+
+    /// The parts as one node.
+    fn joined(mut parts: Vec<Self>, join: fn(Vec<Self>) -> Self) -> Self {
+        if parts.len() == 1 { parts.swap_remove(0) } else { join(parts) }
+    }
+}
+
+impl Test {
+    #[inline]
+    fn passes(&self, value: &[u8]) -> Result<bool, Fault> {
+        Ok(match self {
+            Self::Glob(glob) => glob.matches(value),
+            Self::Regex(pattern) => pattern.is_match(&String::from_utf8_lossy(value))?,
+            Self::Range(low, high) => str::from_utf8(value)
+                .ok()
+                .and_then(Number::parse)
+                .is_some_and(|number| (*low, *high).contains(&number.float())),
+            Self::Tokens(test) => test.passes(value),
+        })
+    }
+
+    fn passes_inside(&self, json: &[u8], path: &str) -> Result<bool, Fault> {
+        let (arena, root) =
+            (sluis_log::Arena::new(), str::from_utf8(json).ok().and_then(|text| sluis_log::json::parse(text).ok()));
+        let member = |node: sluis_log::json::Node<'_>, name: &str| {
+            node.members().position(|(key, _)| key.text(&arena).eq_ignore_ascii_case(name))
+        };
+        let found = root.and_then(|root| {
+            path.split('.').try_fold(root, |node, name| Some(node.members().nth(member(node, name)?)?.1))
+        });
+        finds(found, true, |node| self.passes(node.text(&arena).as_bytes()))
+    }
+
+    /// The numbers that stand to `number` as `operator` says.
+    fn comparison(operator: &str, number: f64) -> Self {
+        let (at, beyond) = (Bound::Included(number), Bound::Excluded(number));
+        match operator {
+            ">" => Self::Range(beyond, Bound::Unbounded),
+            ">=" => Self::Range(at, Bound::Unbounded),
+            "<" => Self::Range(Bound::Unbounded, beyond),
+            "<=" => Self::Range(Bound::Unbounded, at),
+            _ => Self::Range(at, at),
+        }
+    }
+}
+
+const COMPARISONS: [&str; 5] = [">=", "<=", ">", "<", "="];
+
+/// What is left of a query's text. It always stands past white space.
+#[derive(Clone, Copy)]
+struct Text<'t> {
+    rest: &'t str,
+    depth: usize,
+}
+
+impl<'t> Text<'t> {
+    fn new(text: &'t str) -> Self {
+        Self { rest: text.trim_start(), depth: 0 }
+    }
+
+    fn take(&mut self, length: usize) -> &'t str {
+        let (taken, rest) = self.rest.split_at(length);
+        self.rest = rest.trim_start();
+        taken
+    }
+
+    /// A symbol, or a word in any case.
+    fn eat(&mut self, expected: &str) -> bool {
+        let is_word = expected.starts_with(char::is_alphabetic);
+        let is_next = self.rest.split_at_checked(expected.len()).is_some_and(|(next, after)| {
+            next.eq_ignore_ascii_case(expected)
+                && (!is_word
+                    || after.is_empty()
+                    || after.starts_with(|next: char| next.is_whitespace() || "([\"".contains(next)))
+        });
+        is_next.then(|| self.take(expected.len())).is_some()
+    }
+
+    fn expect(&mut self, expected: &str) -> Result<(), Fault> {
+        if self.eat(expected) { Ok(()) } else { Err(self.unexpected(&format!("`{expected}`"))) }
+    }
+
+    fn unexpected(&self, wanted: &str) -> Fault {
+        match self.rest {
+            "" => fault!("the query ends where {wanted} should come"),
+            rest => fault!("the query has {} where {wanted} should come", Value::Text(rest)),
+        }
+    }
+
+    fn is_at_end(&self) -> bool {
+        self.rest.is_empty() || self.rest.starts_with(')')
+    }
+
+    /// Up to one of `ends` that no backslash stands before.
+    fn length_to(text: &str, is_end: impl Fn(char) -> bool) -> usize {
+        let mut is_escaped = false;
+        let end = text.find(|next| {
+            let was_escaped = is_escaped;
+            is_escaped = next == '\\' && !was_escaped;
+            !was_escaped && is_end(next)
+        });
+        end.unwrap_or(text.len())
+    }
+
+    /// Up to white space or one of `ends`, with its backslashes.
+    fn bare(&mut self, ends: &str) -> Result<&'t str, Fault> {
+        match Self::length_to(self.rest, |next| next.is_whitespace() || ends.contains(next)) {
+            0 => Err(self.unexpected("a word")),
+            length => Ok(self.take(length)),
+        }
+    }
+
+    /// What stands between double quotes, with its backslashes, if a quote comes next.
+    fn quoted(&mut self) -> Result<Option<&'t str>, Fault> {
+        let Some(inside) = self.rest.strip_prefix('"') else { return Ok(None) };
+        match Self::length_to(inside, |next| next == '"') {
+            length if length == inside.len() => Err(fault!("a quote in the query is never closed")),
+            length => Ok(Some(&self.take(length + 2)[1..=length])),
+        }
+    }
+
+    fn number(&mut self) -> Result<f64, Fault> {
+        let before = *self;
+        let written = self.quoted()?.map_or_else(|| self.bare("()[],"), Ok)?;
+        written.parse().map_err(|_| before.unexpected("a number"))
+    }
+
+    fn nested(&mut self, read: impl FnOnce(&mut Self) -> Result<Node, Fault>) -> Result<Node, Fault> {
+        self.depth += 1;
+        let node = if self.depth > MAX_NESTING {
+            Err(fault!("the query nests more than {MAX_NESTING} deep"))
+        } else {
+            read(self)
+        };
+        self.depth -= 1;
+        node
+    }
+
+    /// The query, which must have been read to its end.
+    fn finish(self, source: &str, root: Node) -> Result<Query, Fault> {
+        if self.rest.is_empty() { Ok(Query { source: source.into(), root }) } else { Err(self.unexpected("its end")) }
+    }
+}
+
+/// Without the backslashes that make the next character itself.
+fn unescaped(text: &str) -> String {
+    let mut characters = text.chars();
+    std::iter::from_fn(|| {
+        characters.next().map(|next| if next == '\\' { characters.next().unwrap_or(next) } else { next })
+    })
+    .collect()
+}

@@ -1,0 +1,37 @@
+"""The vendor's Python SDK, with a hub as its proxy so that it reaches nothing else."""
+
+from typing import Any
+
+from aliyun.log import LogClient, LogItem, PutLogsRequest
+
+from harness.sluis import Hub
+
+Log = dict[str, str]
+
+
+class Client:
+    def __init__(self, hub: Hub) -> None:
+        self.sdk: Any = LogClient("sls.invalid", hub.key_id, hub.key_secret)
+        self.sdk._session.trust_env = False
+        self.sdk._session.proxies = {"http": f"http://{hub.endpoint}"}
+
+    def put(self, logstore: str, *logs: Log) -> None:
+        """`logstore` is `project/logstore`, here and below."""
+        project, name = logstore.split("/")
+        items = [LogItem(None, list(log.items())) for log in logs]
+        self.sdk.put_logs(PutLogsRequest(project, name, "", "test", items))
+
+    def read(self, logstore: str) -> list[Log]:
+        """All that it holds, shard by shard."""
+        project, name = logstore.split("/")
+        logs: list[Log] = []
+        for shard in self.sdk.list_shards(project, name).get_shards_info():
+            for page in self.sdk.pull_log(project, name, shard["shardID"], "begin", "end"):
+                groups = page.get_loggroup_list().LogGroups
+                logs += [{field.Key: field.Value for field in log.Contents} for group in groups for log in group.Logs]
+        return logs
+
+    def job(self, name: str) -> Any:
+        """How a job is doing."""
+        body, _ = self.sdk._send("GET", None, None, "/sluis/v1/jobs", {}, {})
+        return next(job for job in body["jobs"] if job["name"] == name)
