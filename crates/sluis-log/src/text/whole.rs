@@ -28,5 +28,5 @@ pub fn decode_whole(bytes: &[u8]) -> io::Result<String> {
         let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default().split('\n').count();
         return Err(io::Error::other(format!("line {line} is not valid {}; save it as UTF-8", encoding.name())));
     }
-    Ok(text.replace("\r\n", "\n"))
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

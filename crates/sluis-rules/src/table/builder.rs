@@ -215,12 +215,12 @@ pub(crate) struct CsvOptions {
 
 impl Default for CsvOptions {
     fn default() -> Self {
-        Self { delimiter: b',', quote: b'"', trims: (false, false), header: None }
+        Self { delimiter: b',', quote: b'"', trims: (true, false), header: None }
     }
 }
 
 impl Table {
-    /// Of CSV with a header.
+    /// Of CSV with a header. Spaces after a comma are not part of a value.
     pub fn from_csv(text: &str, selection: &RowSelection) -> Result<Self, TableError> {
         Self::from_csv_with(text, selection, CsvOptions::default())
     }

@@ -10,7 +10,12 @@ const PREVIEW: [&str; 5] = ["preview", "--dialect", "sls", "--rule", JOIN];
 #[test]
 fn a_table_as_people_save_it_gives_the_clean_ones_result() {
     let utf16 = Vec::from_iter("\u{feff}id,name\r\n7,水\r\n".encode_utf16().flat_map(u16::to_le_bytes));
-    for table in ["id,name\n7,水".as_bytes(), "\u{feff}\"id\",\"name\"\r\n\r\n7,\"水\"\r\n,\r\n".as_bytes(), &utf16] {
+    for table in [
+        "id,name\n7,水".as_bytes(),
+        "id, name\r7, 水\r".as_bytes(),
+        "\u{feff}\"id\",\"name\"\r\n\r\n7,\"水\"\r\n,\r\n".as_bytes(),
+        &utf16,
+    ] {
         let folder = Folder::new();
         folder.write("people.csv", table);
         let shown = folder.json(&[&PREVIEW[..], &["--table", "people.csv"]].concat(), r#"{"id": "7",}"#);
