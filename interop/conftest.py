@@ -42,3 +42,10 @@ def pytest_runtest_makereport() -> Generator[None, pytest.TestReport, pytest.Tes
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report() -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
     return fail_if_skipped((yield))
+
+
+@pytest.fixture
+def shop(sluis: Sluis, hub: Hub) -> Hub:
+    """A hub with the logstore `shop/app`, which has one shard."""
+    sluis.run("logstore", "create", "shop/app", "--shards", "1", hub=hub)
+    return hub

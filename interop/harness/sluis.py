@@ -2,10 +2,13 @@
 
 import contextlib
 import http.client
+import json
+import os
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness.processes import Argument, free_port, running, wait_until
 
@@ -26,6 +29,10 @@ class Hub:
     def endpoint(self) -> str:
         return f"127.0.0.1:{self.port}"
 
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"SLUIS_ENDPOINT": self.endpoint, "SLUIS_KEY_ID": self.key_id, "SLUIS_KEY_SECRET": self.key_secret}
+
     def is_ready(self) -> bool:
         assert self.process.poll() is None, f"sluis serve ended with status {self.process.returncode}"
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=10)) as connection:
@@ -43,11 +50,14 @@ class Sluis:
     binary: Path
     folder: Path
 
-    def run(self, *arguments: Argument, status: int = 0, seconds: float = 600) -> subprocess.CompletedProcess[str]:
-        """Runs a command to its end, which must be with `status`."""
+    def run(
+        self, *arguments: Argument, status: int = 0, seconds: float = 600, hub: Hub | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs a command to its end, which must be with `status`. It may be a client of `hub`."""
         done = subprocess.run(
             [self.binary, *arguments],
             cwd=self.folder,
+            env={**os.environ, **(hub.environment if hub else {})},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
@@ -56,6 +66,15 @@ class Sluis:
         )
         assert done.returncode == status, f"status {done.returncode}, not {status}:\n{done.stderr}"
         return done
+
+    def ask(self, hub: Hub, *arguments: Argument) -> Any:
+        """The one line of JSON that a command prints."""
+        return json.loads(self.run(*arguments, "--json", hub=hub).stdout)
+
+    def logs(self, hub: Hub, logstore: str) -> list[dict[str, str]]:
+        """All that a logstore holds."""
+        printed = self.run("tail", logstore, "--from", "0", "--no-follow", "--json", hub=hub).stdout
+        return [json.loads(line) for line in printed.splitlines()]
 
     def start(self, *arguments: Argument) -> contextlib.AbstractContextManager[subprocess.Popen[bytes]]:
         """Runs a command in the background for the length of a `with` block."""

@@ -3,7 +3,9 @@
 mod files;
 mod iceberg;
 mod lookups;
+mod sls;
 
 pub use files::{FileSource, PatternError};
 pub use iceberg::IcebergSink;
 pub use lookups::{Connection, Directory, LiveDirectory, Outside, SecretSource};
+pub use sls::{RemoteLogstore, translator};

@@ -45,6 +45,32 @@ impl Documents {
         self.catalog.list(prefix).into_iter().map(|(key, document)| Ok(self.parse(key, &document)?.value)).collect()
     }
 
+    /// Each with what follows the prefix in its key.
+    pub(crate) fn named<T: DeserializeOwned + Any + Send + Sync>(
+        &self,
+        prefix: &str,
+    ) -> Result<Vec<(String, Arc<T>)>, HubError> {
+        self.catalog
+            .list(prefix)
+            .into_iter()
+            .map(|(key, document)| Ok((key[prefix.len()..].into(), self.parse(key, &document)?.value)))
+            .collect()
+    }
+
+    /// Writes a document whatever it was, or with `None` deletes one that must exist.
+    pub(crate) async fn set<T: Serialize + DeserializeOwned + Clone + Any + Send + Sync>(
+        &self,
+        key: String,
+        value: Option<T>,
+        missing: impl Fn() -> HubError,
+    ) -> Result<(), HubError> {
+        let plan = |changes: &mut Changes| match (self.get::<T>(&key)?, value.clone()) {
+            (old, Some(value)) => changes.put(key.clone(), old.as_ref(), value),
+            (old, None) => old.map(|old| changes.delete(&old)).ok_or_else(&missing),
+        };
+        self.transact(plan).await
+    }
+
     fn parse<T: DeserializeOwned + Any + Send + Sync>(
         &self,
         key: String,
@@ -92,6 +118,11 @@ impl Changes {
 
     pub(crate) fn replace<T: Serialize>(&mut self, old: &Read<T>, value: T) -> Result<Arc<T>, HubError> {
         self.write(old.key.clone(), Some(old.version), value)
+    }
+
+    /// In place of `old`, if there was one.
+    pub(crate) fn put<T: Serialize>(&mut self, key: String, old: Option<&Read<T>>, value: T) -> Result<(), HubError> {
+        self.write(key, old.map(|old| old.version), value).map(drop)
     }
 
     /// Makes the others depend on this document, and makes a plan that has read it run again.

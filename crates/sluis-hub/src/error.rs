@@ -1,5 +1,8 @@
 //! Why the hub does not do something.
 
+use std::fmt;
+
+use sluis_log::group::GroupError;
 use sluis_store::{CatalogError, CommitError, Cursor, ShardId, StoreError};
 
 use crate::{Action, ProjectName, QualifiedName, SettingError};
@@ -22,6 +25,18 @@ pub enum HubError {
     ProjectExists(ProjectName),
     #[error("the logstore {0} exists already")]
     LogstoreExists(QualifiedName),
+    #[error("there is no {0} {1}")]
+    Missing(Kind, String),
+    #[error("the {0} {1} exists already")]
+    Taken(Kind, String),
+    #[error("the {0} is refused: {1}")]
+    Invalid(Kind, String),
+    #[error("the consumer {0} does not hold shard {1}")]
+    NotHolder(String, ShardId),
+    #[error("a logstore has at most {0} consumer groups")]
+    TooManyGroups(usize),
+    #[error("a stored log group cannot be read: {0}")]
+    Unreadable(#[from] GroupError),
     #[error(transparent)]
     Setting(#[from] SettingError),
     #[error("the catalog's document {key} is not valid: {cause}")]
@@ -32,6 +47,33 @@ pub enum HubError {
     Catalog(#[from] CatalogError),
     #[error(transparent)]
     Commit(#[from] CommitError),
+}
+
+/// What an error is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Kind {
+    Shard,
+    Tag,
+    Group,
+    Consumer,
+    Index,
+    Query,
+    Processor,
+    Job,
+    Key,
+    Policy,
+    Role,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&if *self == Self::Group {
+            "consumer group".into()
+        } else {
+            format!("{self:?}").to_lowercase()
+        })
+    }
 }
 
 impl HubError {

@@ -1,37 +1,59 @@
-//! The hub: projects, logstores and their shards, over a store and a catalog.
+//! The hub: projects, logstores, consumer groups, search and keys, over a store and a catalog.
 //!
 //! Every operation takes a [`Principal`] and checks it before it looks at anything, so a caller learns nothing of
 //! what it may not use. The API, the jobs and the command line are all callers of these operations.
 
 mod access;
+mod consumers;
 mod documents;
 mod error;
+mod jobs;
+mod keys;
+mod limits;
 mod logs;
 mod logstores;
 mod name;
+mod policy;
+mod processors;
 mod projects;
+mod resharding;
 mod root_key;
+mod search;
 mod settings;
 mod shard;
+mod tags;
 mod upkeep;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use parking_lot::Mutex;
 use sluis_io::Clock;
 use sluis_log::group::GroupLimits;
-use sluis_store::{Catalog, Store};
+use sluis_rules::Program;
+use sluis_store::{Catalog, Cursor, ShardAddress, Store};
+use tokio::sync::Semaphore;
 
 pub use self::access::{Action, Principal};
+pub use self::consumers::{Checkpoint, Group};
 use self::documents::Documents;
-pub use self::error::HubError;
-pub use self::logs::Start;
+pub use self::error::{HubError, Kind};
+pub use self::jobs::SavedJob;
+pub use self::keys::{Key, Role};
+pub use self::limits::{Limits, QueryLimits};
+pub use self::logs::{Lag, Start, Write};
 pub use self::logstores::Logstore;
 pub use self::name::{LogstoreName, NameError, ProjectName, QualifiedName};
+pub use self::policy::Policy;
+pub use self::processors::{Processed, Processing, Processor, ProcessorKind};
 pub use self::projects::Project;
+pub use self::resharding::{Cut, Traffic};
 pub use self::root_key::{AccessKey, RootKeyError};
+pub use self::search::{Answer, Effort, Question, Row};
 pub use self::settings::{LogstoreSettings, ProjectSettings, QueryMode, SettingError, Telemetry};
 pub use self::shard::{HashKey, InvalidHashKey, Shard};
+pub use self::tags::{Tagged, Tags};
 
 /// What a [`Hub`] runs on.
 pub struct Parts {
@@ -43,8 +65,8 @@ pub struct Parts {
     pub clock: Arc<dyn Clock>,
     /// The key that may do anything. A hub without a listener needs none.
     pub root_key: Option<AccessKey>,
-    /// Of one write.
-    pub limits: GroupLimits,
+    /// How much it takes on.
+    pub limits: Limits,
 }
 
 /// The hub.
@@ -53,7 +75,16 @@ pub struct Hub {
     documents: Documents,
     clock: Arc<dyn Clock>,
     root_key: Option<AccessKey>,
-    limits: GroupLimits,
+    limits: Limits,
+    loads: Mutex<HashMap<ShardAddress, resharding::Load>>,
+    /// Of each consumer group, by its id.
+    sharings: Mutex<HashMap<u64, consumers::Sharing>>,
+    /// Processors, by their text.
+    programs: Mutex<HashMap<String, Arc<Program>>>,
+    /// How far each shard reached when its summaries were last brought up to date.
+    summarised: Mutex<HashMap<ShardAddress, Cursor>>,
+    /// Each query takes a thread, and others wait.
+    queries: Semaphore,
     /// Spreads writes that have no key over the shards.
     turn: AtomicU64,
 }
@@ -61,7 +92,9 @@ pub struct Hub {
 impl Hub {
     /// A hub on these parts.
     pub fn new(Parts { store, catalog, clock, root_key, limits }: Parts) -> Self {
-        Self { store, documents: Documents::new(catalog), clock, root_key, limits, turn: AtomicU64::new(0) }
+        let ((loads, sharings, programs, summarised, turn), documents) = (Default::default(), Documents::new(catalog));
+        let queries = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
+        Self { store, documents, clock, root_key, limits, loads, sharings, programs, summarised, queries, turn }
     }
 
     /// The store, for those who commit several things at once. It checks no rights: see [`Hub::logstore_for`].
@@ -76,7 +109,7 @@ impl Hub {
 
     /// The limits of one write.
     pub fn limits(&self) -> &GroupLimits {
-        &self.limits
+        &self.limits.write
     }
 
     /// A random name that this hub keeps for life, and that a copy of its data shares.

@@ -1,13 +1,15 @@
 //! Writing log groups to a logstore, and reading them from its shards.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
-use sluis_log::group::PackedGroup;
+use sluis_io::blocking;
+use sluis_log::group::{GroupError, PackedGroup};
 use sluis_store::{Append, Cursor, Page, ReadLimits, ShardAddress, ShardId};
 
-use crate::{Action, HashKey, Hub, HubError, Principal, QualifiedName};
+use crate::{Action, HashKey, Hub, HubError, Logstore, Principal, ProcessorKind, QualifiedName, Traffic};
 
 /// Where in a shard to begin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,19 +22,68 @@ pub enum Start {
     At(Timestamp),
 }
 
+/// What a client sends at once.
+#[derive(Debug, Default)]
+pub struct Write {
+    /// They have been checked.
+    pub groups: Vec<PackedGroup>,
+    /// Chooses the shard.
+    pub key: Option<HashKey>,
+    /// An ingest processor, in place of the logstore's.
+    pub processor: Option<String>,
+    /// Where it came from.
+    pub client: Option<IpAddr>,
+}
+
+/// How far behind a reader is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Lag {
+    /// How many logs it has not read.
+    pub logs: u64,
+    /// How long the oldest of them has waited.
+    pub seconds: u64,
+}
+
 impl Hub {
-    /// Stores a group durably, in the shard that holds the key, or else in any.
-    pub async fn write(
-        &self,
-        who: &Principal,
-        name: &QualifiedName,
-        key: Option<HashKey>,
-        group: PackedGroup,
-        client: Option<IpAddr>,
-    ) -> Result<(), HubError> {
-        let logstore = self.logstore_for(who, Action::PostLogStoreLogs, name)?;
-        let shard = logstore.shard_for(key, self.turn.fetch_add(1, Ordering::Relaxed));
-        Ok(self.store.append(Append { shard, group, client }).await?)
+    /// The logstore, if `who` may write to it. Anyone may, by web tracking, where that is turned on.
+    pub fn logstore_to_write(&self, who: &Principal, name: &QualifiedName) -> Result<Arc<Logstore>, HubError> {
+        let is_tracked = *who == Principal::Anonymous
+            && self.read_logstore(name).is_ok_and(|logstore| logstore.value.settings.web_tracking);
+        self.logstore_for(if is_tracked { &Principal::Root } else { who }, Action::PostLogStoreLogs, name)
+    }
+
+    /// Stores all of a write or none of it, durably, in one shard.
+    pub async fn write(&self, who: &Principal, name: &QualifiedName, write: Write) -> Result<(), HubError> {
+        let (Write { mut groups, key, processor, client }, logstore) = (write, self.logstore_to_write(who, name)?);
+        if let Some(processor) = processor.as_ref().or(logstore.settings.ingest_processor.as_ref()) {
+            let processing = self.stored_processing(&name.project, ProcessorKind::Ingest, processor)?;
+            let process = move |group: &PackedGroup| Ok::<_, GroupError>(processing.run(&group.unpack()?)?.groups);
+            groups = blocking(move || groups.iter().map(process).collect::<Result<Vec<_>, _>>()).await?.concat();
+        }
+        // Read again, since it may have been split meanwhile.
+        let shard = self.read_logstore(name)?.value.shard_for(key, self.turn.fetch_add(1, Ordering::Relaxed));
+        let (bytes, logs) = groups
+            .iter()
+            .fold((0, 0), |(bytes, logs), group| (bytes + u64::from(group.raw_size), logs + u64::from(group.logs)));
+        self.store.append_all(groups.into_iter().map(|group| Append { shard, group, client }).collect()).await?;
+        let mut loads = self.loads.lock();
+        let traffic = &mut loads.entry(shard).or_default().traffic;
+        *traffic = Traffic { bytes: traffic.bytes + bytes, logs: traffic.logs + logs };
+        Ok(())
+    }
+
+    /// Of a reader that stands at these places. It checks no rights.
+    pub async fn lag(&self, cursors: &[(ShardAddress, Cursor)]) -> Result<Lag, HubError> {
+        let mut lag = Lag::default();
+        for &(shard, cursor) in cursors {
+            let page = self.store.read(shard, cursor, ReadLimits { groups: 1, bytes: 0 }).await?;
+            if let Some(next) = page.groups.first() {
+                lag.logs += page.bounds.end.logs.saturating_sub(next.logs_before);
+                lag.seconds =
+                    lag.seconds.max(self.clock.now().duration_since(next.arrived).as_secs().try_into().unwrap_or(0));
+            }
+        }
+        Ok(lag)
     }
 
     /// The cursor of a place in a shard.

@@ -1,17 +1,19 @@
 //! Logstores.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::fmt::serde::timestamp::second;
 use serde::{Deserialize, Serialize};
-use sluis_store::{LogstoreId, ShardAddress, ShardId};
+use sluis_log::group::{GroupError, push_tag};
+use sluis_store::{Envelope, LogstoreId, ShardAddress, ShardId};
 
 use crate::access::Resource;
 use crate::documents::{Read, within};
 use crate::settings::check_range;
 use crate::{Action, HashKey, Hub, HubError, LogstoreSettings, Principal, ProjectName, ProjectSettings};
-use crate::{QualifiedName, SettingError, Shard};
+use crate::{ProcessorKind, QualifiedName, SettingError, Shard};
 
 /// A stream of logs, in shards.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,6 +57,21 @@ impl Logstore {
         ShardAddress::new(self.id, shard.map(|shard| shard.id).unwrap_or_default())
     }
 
+    /// One of its groups, uncompressed, with the tags that `append_meta` adds.
+    pub fn unpack<'e>(&self, stored: &'e Envelope) -> Result<Cow<'e, [u8]>, GroupError> {
+        let mut raw = stored.group.unpack()?;
+        if self.settings.append_meta {
+            stored.client.inspect(|client| push_tag(raw.to_mut(), "__client_ip__", &client.to_string()));
+            push_tag(raw.to_mut(), "__receive_time__", &stored.arrived.as_second().to_string());
+        }
+        Ok(raw)
+    }
+
+    /// The prefix of the documents that go when it does.
+    pub(crate) fn belongings(&self) -> String {
+        format!("{}of/{}/", within(&self.name.project), self.id)
+    }
+
     pub(crate) fn address(&self, shard: ShardId) -> Result<ShardAddress, HubError> {
         let exists = self.shards.iter().any(|own| own.id == shard);
         exists.then(|| ShardAddress::new(self.id, shard)).ok_or_else(|| HubError::NoShard(self.name.clone(), shard))
@@ -80,6 +97,7 @@ impl Hub {
     ) -> Result<Arc<Logstore>, HubError> {
         self.authorize(who, Action::CreateLogStore, Resource::Logstores(&name.project))?;
         Logstore::check(shards, settings)?;
+        self.check_processor(name, settings)?;
         let (id, now) = (LogstoreId(self.documents.catalog.new_id().await?), self.clock.now());
         let (settings, shards) = (settings.clone(), Shard::evenly(shards, now));
         let logstore = Logstore { id, name: name.clone(), settings, shards, created: now, modified: now };
@@ -147,6 +165,7 @@ impl Hub {
             let mut logstore = Logstore { modified: self.clock.now(), ..Logstore::clone(&old.value) };
             change(&mut logstore.settings);
             logstore.settings.check()?;
+            self.check_processor(name, &logstore.settings)?;
             if logstore.settings == old.value.settings { Ok(()) } else { changes.replace(&old, logstore).map(drop) }
         });
         updated.await
@@ -155,8 +174,21 @@ impl Hub {
     /// Deletes a logstore and its logs.
     pub async fn delete_logstore(&self, who: &Principal, name: &QualifiedName) -> Result<(), HubError> {
         self.authorize(who, Action::DeleteLogStore, Resource::Logstore(name))?;
-        self.documents.transact(|changes| self.read_logstore(name).map(|logstore| changes.delete(&logstore))).await?;
+        let deleted = self.documents.transact(|changes| {
+            let logstore = self.read_logstore(name)?;
+            changes.delete(&logstore);
+            changes.delete_under(&self.documents, &logstore.value.belongings());
+            Ok(())
+        });
+        deleted.await?;
         self.sweep().await
+    }
+
+    fn check_processor(&self, name: &QualifiedName, settings: &LogstoreSettings) -> Result<(), HubError> {
+        settings
+            .ingest_processor
+            .iter()
+            .try_for_each(|own| self.processor(&Principal::Root, &name.project, ProcessorKind::Ingest, own).map(drop))
     }
 
     pub(crate) fn read_logstore(&self, name: &QualifiedName) -> Result<Read<Logstore>, HubError> {

@@ -47,6 +47,15 @@ fn is_name(text: &str, min_length: usize, marks: &[char]) -> bool {
         && text.trim_matches(marks) == text
 }
 
+/// For the names of groups, processors, policies and roles, which clients choose more freely.
+pub(crate) fn check_label(text: &str) -> Result<(), String> {
+    let is_valid = (1..=128).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    is_valid
+        .then_some(())
+        .ok_or_else(|| format!("{text:?} cannot name one: use up to 128 letters, digits, `-`, `_` and `.`"))
+}
+
 impl ProjectName {
     /// The name as text.
     pub fn as_str(&self) -> &str {

@@ -53,10 +53,12 @@ impl Hub {
         Ok(self.read_project(name)?.value)
     }
 
-    /// Every project, by name.
+    /// The projects that `who` may get, by name.
     pub fn projects(&self, who: &Principal) -> Result<Vec<Arc<Project>>, HubError> {
         self.authorize(who, Action::ListProject, Resource::Projects)?;
-        self.documents.list(PREFIX)
+        let mut projects = self.documents.list::<Project>(PREFIX)?;
+        projects.retain(|project| self.authorize(who, Action::GetProject, Resource::Project(&project.name)).is_ok());
+        Ok(projects)
     }
 
     /// Changes a project's settings.

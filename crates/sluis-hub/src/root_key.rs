@@ -44,7 +44,13 @@ impl AccessKey {
         key.map_err(|cause| RootKeyError { path, cause })
     }
 
-    fn random() -> Self {
+    /// The folder's root key, for a client of its hub.
+    pub fn read_in(data_dir: &Path) -> Result<Self, RootKeyError> {
+        let path = Self::path_in(data_dir);
+        fs::read_to_string(&path).and_then(|text| Self::parse(&text)).map_err(|cause| RootKeyError { path, cause })
+    }
+
+    pub(crate) fn random() -> Self {
         let text = |length| Alphanumeric.sample_string(&mut rand::rng(), length);
         Self { id: format!("SL{}", text(18)), secret: text(40).into() }
     }

@@ -37,7 +37,7 @@ pub struct ProjectSettings {
     pub recycle_bin_enabled: Option<bool>,
 }
 
-/// A logstore's settings. All but `ttl_days` are only kept for clients to read back.
+/// A logstore's settings. The tiers and `telemetry` are only kept for clients to read back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LogstoreSettings {
@@ -61,6 +61,8 @@ pub struct LogstoreSettings {
     pub telemetry: Telemetry,
     /// The processor that runs on writes.
     pub ingest_processor: Option<String>,
+    /// The id under which CLS's clients know it.
+    pub cls_topic_id: Option<String>,
     /// Properties that mean something only in the cloud, under their names there.
     pub opaque: BTreeMap<String, serde_json::Value>,
 }
@@ -100,6 +102,7 @@ impl Default for LogstoreSettings {
             mode: QueryMode::Standard,
             telemetry: Telemetry::Logs,
             ingest_processor: None,
+            cls_topic_id: None,
             opaque: BTreeMap::new(),
         }
     }

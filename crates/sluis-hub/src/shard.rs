@@ -28,6 +28,17 @@ impl FromStr for HashKey {
     }
 }
 
+impl HashKey {
+    /// The keys that cut the range up to `end` into `count` equal parts.
+    pub(crate) fn steps_to(self, end: Self, count: u32) -> Vec<Self> {
+        (1..count)
+            .map(|index| {
+                Self(self.0 + (end.0 - self.0).div_ceil(count.into()).saturating_mul(index.into()).min(end.0 - self.0))
+            })
+            .collect()
+    }
+}
+
 impl TryFrom<String> for HashKey {
     type Error = InvalidHashKey;
 
@@ -62,6 +73,8 @@ pub struct Shard {
     /// When it was made.
     #[serde(with = "jiff::fmt::serde::timestamp::second::required")]
     pub created: Timestamp,
+    /// The shards that were split or merged to make it.
+    pub parents: Vec<ShardId>,
 }
 
 impl Shard {
@@ -70,7 +83,14 @@ impl Shard {
         let width = (u128::MAX / u128::from(count)).saturating_add(count.is_power_of_two().into());
         let bound = |index: u32| HashKey(if index == count { u128::MAX } else { width * u128::from(index) });
         (0..count)
-            .map(|id| Self { id: ShardId(id), begin: bound(id), end: bound(id + 1), is_writable: true, created })
+            .map(|id| Self {
+                id: ShardId(id),
+                begin: bound(id),
+                end: bound(id + 1),
+                is_writable: true,
+                created,
+                parents: Vec::new(),
+            })
             .collect()
     }
 

@@ -27,7 +27,8 @@ impl Hub {
         Ok(())
     }
 
-    fn all_logstores(&self) -> Result<Vec<Arc<Logstore>>, HubError> {
+    /// Those of every project. It checks no rights.
+    pub fn all_logstores(&self) -> Result<Vec<Arc<Logstore>>, HubError> {
         let mut all = Vec::new();
         for project in self.projects(&Principal::Root)? {
             match self.logstores(&Principal::Root, &project.name) {

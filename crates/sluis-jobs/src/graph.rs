@@ -59,6 +59,10 @@ impl JobSet {
         &self.0
     }
 
+    pub(crate) fn last(&self) -> Self {
+        Self(Vec::from_iter(self.0.last().cloned()))
+    }
+
     /// The jobs that write to this logstore, with their places.
     pub(crate) fn writers_of<'s>(&'s self, logstore: &'s QualifiedName) -> impl Iterator<Item = (usize, &'s Job)> {
         self.0

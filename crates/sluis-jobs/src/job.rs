@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
+
+use jiff::Timestamp;
 
 use serde::{Deserialize, Serialize};
 use sluis_hub::{Principal, QualifiedName};
@@ -13,12 +16,16 @@ use crate::{Provider, Sink, Source};
 /// Logs from a source, through a rule, to targets.
 #[derive(Clone)]
 pub struct Job {
-    /// Its progress is kept under this name.
+    /// Its progress is kept under this name, unless it has an id.
     pub name: String,
+    /// Of a job that was saved over the API.
+    pub id: Option<u64>,
     /// With whose rights it reads and writes logstores.
     pub principal: Principal,
     /// Where its logs come from.
     pub input: Input,
+    /// Of a logstore, it takes the logs that arrived in this range, and then it ends.
+    pub arrivals: Range<Timestamp>,
     /// Without one, every log goes to the default target as it is.
     pub rule: Option<Arc<Program>>,
     /// What the rule may take from outside the hub.
@@ -27,6 +34,8 @@ pub struct Job {
     pub limits: Limits,
     /// Where logs go.
     pub targets: BTreeMap<Target, Destination>,
+    /// For the targets that are written with other rights than `principal`'s.
+    pub writers: BTreeMap<Target, Principal>,
     /// Where those go that fail or are rejected. It is made when the first one is.
     pub dead_letters: QualifiedName,
 }
@@ -76,6 +85,27 @@ impl fmt::Display for Target {
 }
 
 impl Job {
+    /// One of the operator's, with no rule and no target yet.
+    pub fn new(name: String, input: Input, provider: Arc<dyn Provider>, dead_letters: QualifiedName) -> Self {
+        let (id, rule, limits, targets, writers) = Default::default();
+        Self {
+            name,
+            id,
+            principal: Principal::Root,
+            input,
+            arrivals: Timestamp::MIN..Timestamp::MAX,
+            rule,
+            provider,
+            limits,
+            targets,
+            writers,
+            dead_letters,
+        }
+    }
+
+    pub(crate) fn writer(&self, target: &Target) -> &Principal {
+        self.writers.get(target).unwrap_or(&self.principal)
+    }
     /// The logstore that it reads, if it reads one.
     pub fn reads(&self) -> Option<&QualifiedName> {
         if let Input::Logstore(name) = &self.input { Some(name) } else { None }

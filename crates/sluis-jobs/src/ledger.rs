@@ -11,8 +11,10 @@ use std::collections::BTreeMap;
 
 use sluis_store::{Append, Commit, State, Store, Writer, WriterId};
 
-use crate::{Counts, Intent, JobError, Position, Target};
+use crate::{Counts, Intent, Job, JobError, Position, Target};
 
+/// Begins the writer's id of a job that was saved over the API.
+const SAVED: &str = "saved-job/";
 const POSITION: &str = "position/";
 const COUNTS: &str = "counts";
 const PENDING: &str = "pending/";
@@ -29,7 +31,7 @@ pub(crate) struct Progress {
 
 impl Progress {
     /// Without disturbing the job.
-    pub(crate) async fn of(store: &dyn Store, job: &str) -> Result<Self, JobError> {
+    pub(crate) async fn of(store: &dyn Store, job: &Job) -> Result<Self, JobError> {
         Self::parse(&store.writer_state(&writer_id(job)).await?)
     }
 
@@ -46,8 +48,8 @@ impl Progress {
     }
 }
 
-fn writer_id(job: &str) -> WriterId {
-    WriterId(format!("job/{job}"))
+fn writer_id(job: &Job) -> WriterId {
+    WriterId(job.id.map_or_else(|| format!("job/{}", job.name), |id| format!("{SAVED}{id}")))
 }
 
 fn key(prefix: &str, target: &Target) -> String {
@@ -70,8 +72,21 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
+    /// Deletes the state of the saved jobs that are gone.
+    pub(crate) async fn forget_saved(store: &dyn Store, is_gone: impl Fn(u64) -> bool) -> Result<(), JobError> {
+        for id in store.writers().await? {
+            if id.0.strip_prefix(SAVED).and_then(|id| id.parse().ok()).is_some_and(&is_gone) {
+                let (mut writer, state) = store.open_writer(&id).await?;
+                writer
+                    .commit(Commit { appends: Vec::new(), state: state.into_keys().map(|key| (key, None)).collect() })
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Fences every earlier run of the job.
-    pub(crate) async fn open(store: &dyn Store, job: &str) -> Result<Self, JobError> {
+    pub(crate) async fn open(store: &dyn Store, job: &Job) -> Result<Self, JobError> {
         let (writer, state) = store.open_writer(&writer_id(job)).await?;
         Ok(Self { writer, progress: Progress::parse(&state)? })
     }

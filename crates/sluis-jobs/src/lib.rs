@@ -17,14 +17,16 @@ mod runner;
 mod session;
 mod sink;
 mod source;
+mod supervisor;
 
 pub use counts::{Counts, TargetCounts};
 pub use graph::{JobSet, SetError};
 pub use job::{Destination, Input, Job, Target};
-pub use lookups::{KeyedLookup, Loader, LookupStatus, Lookups, Opened, Provider};
+pub use lookups::{KeyedLookup, Loader, LookupStatus, Lookups, Opened, Provider, table_of_groups};
 pub use runner::{Runner, Status};
 pub use sink::{Encoded, Encoder, Intent, Payload, Rejection, Sink, SinkContext, SinkWriter};
 pub use source::{Mode, PIECE_BYTES, Piece, Position, Source, SourceReader};
+pub use supervisor::{Report, State, Supervisor, Translator};
 
 /// Why a source or sink cannot go on for now. The runner shows it with its causes, and tries again.
 pub type ConnectorError = Box<dyn std::error::Error + Send + Sync>;

@@ -1,15 +1,17 @@
 //! A logstore of this hub as a job's source. Its position is a mark for each shard, under the logstore's id, so a
 //! logstore that is made again is read from its start.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sluis_hub::{Action, Hub, Logstore, Principal, QualifiedName};
+use jiff::Timestamp;
+use sluis_hub::{Action, Hub, HubError, Lag, Logstore, Principal, QualifiedName};
 use sluis_log::{Arena, Chunk, Decoded, Field, Needs, Unreadable, group, reserved};
-use sluis_store::{Envelope, Mark, ReadLimits, ShardAddress};
+use sluis_store::{Cursor, Envelope, Mark, ReadLimits, ShardAddress};
 
-use crate::{ConnectorError, JobError, PIECE_BYTES, Piece, Position, SourceReader};
+use crate::{ConnectorError, Job, JobError, PIECE_BYTES, Piece, Position, SourceReader};
 
 /// How long it may take to notice a new shard, or a deleted logstore.
 const RECHECK: Duration = Duration::from_secs(1);
@@ -18,6 +20,7 @@ pub(crate) struct LogstoreReader {
     hub: Arc<Hub>,
     who: Principal,
     name: QualifiedName,
+    arrivals: Range<Timestamp>,
     position: Position,
     /// Logs are told when they arrived.
     tags_arrival: bool,
@@ -30,75 +33,85 @@ fn key(shard: ShardAddress) -> String {
 }
 
 impl LogstoreReader {
-    pub(crate) fn new(
-        hub: Arc<Hub>,
-        who: Principal,
-        name: QualifiedName,
-        position: Position,
-        tags_arrival: bool,
-    ) -> Self {
-        Self { hub, who, name, position, tags_arrival, turn: 0 }
+    pub(crate) fn new(hub: Arc<Hub>, job: &Job, name: QualifiedName, position: Position, tags_arrival: bool) -> Self {
+        Self { hub, who: job.principal.clone(), name, arrivals: job.arrivals.clone(), position, tags_arrival, turn: 0 }
     }
 
-    /// Each shard, with how far it has been read, if it has been.
-    fn shards(&self) -> Result<Vec<(ShardAddress, Option<Mark>)>, JobError> {
-        let logstore = self.hub.logstore_for(&self.who, Action::GetCursorOrData, &self.name)?;
-        let Logstore { id, shards, .. } = &*logstore;
-        let with_mark =
-            |shard| Ok((shard, self.position.get(&key(shard)).map(|mark| serde_json::from_str(mark)).transpose()?));
-        shards.iter().map(|shard| with_mark(ShardAddress::new(*id, shard.id))).collect()
+    fn logstore(&self) -> Result<Arc<Logstore>, HubError> {
+        self.hub.logstore_for(&self.who, Action::GetCursorOrData, &self.name)
     }
 
-    /// How many logs are still to be read.
-    pub(crate) async fn backlog(&self) -> Result<u64, JobError> {
-        let mut logs = 0;
-        for (shard, mark) in self.shards()? {
-            let bounds = self.hub.store().bounds(shard).await?;
-            logs += bounds.end.logs.saturating_sub(mark.unwrap_or_default().logs.max(bounds.begin.logs));
+    /// How far a shard has been read, if it has been, and where to read on.
+    async fn place(&self, shard: ShardAddress) -> Result<(Option<Mark>, Cursor), JobError> {
+        Ok(match self.position.get(&key(shard)).map(|mark| serde_json::from_str::<Mark>(mark)).transpose()? {
+            Some(mark) => (Some(mark), mark.cursor),
+            None => (None, self.hub.store().cursor_at(shard, self.arrivals.start).await?),
+        })
+    }
+
+    async fn all_cursors(&self) -> Result<Vec<(ShardAddress, Cursor)>, JobError> {
+        let (logstore, mut cursors) = (self.logstore()?, Vec::new());
+        for shard in &logstore.shards {
+            let shard = ShardAddress::new(logstore.id, shard.id);
+            cursors.push((shard, self.place(shard).await?.1));
         }
-        Ok(logs)
+        Ok(cursors)
+    }
+
+    pub(crate) async fn lag(&self) -> Result<Lag, JobError> {
+        Ok(self.hub.lag(&self.all_cursors().await?).await?)
+    }
+
+    async fn read(&mut self, logstore: &Arc<Logstore>, shard: ShardAddress) -> Result<Option<Piece>, JobError> {
+        let (mark, cursor) = self.place(shard).await?;
+        let mut page =
+            self.hub.store().read(shard, cursor, ReadLimits { groups: usize::MAX, bytes: PIECE_BYTES }).await?;
+        let missed = mark.map_or(0, |mark| page.bounds.begin.logs.saturating_sub(mark.logs));
+        // A shard gets its mark even while it is empty, so that logs which expire unread are counted.
+        let idle = (page.groups.is_empty() && (mark.is_none() || missed > 0)).then_some(page.bounds.end);
+        page.groups.retain(|group| group.arrived < self.arrivals.end);
+        let Some(end) = page.groups.last().map(Envelope::end).or(idle) else { return Ok(None) };
+        page.groups.retain(|group| group.arrived >= self.arrivals.start);
+        let (end, origin) = (serde_json::to_string(&end)?, format!("{}, shard {}", self.name, shard.shard));
+        self.position.insert(key(shard), end.clone());
+        let groups = Groups {
+            logstore: logstore.clone(),
+            stored: page.groups,
+            raw: OnceLock::new(),
+            origin: origin.clone(),
+            tags_arrival: self.tags_arrival,
+        };
+        let (chunk, advance) = (Some(Box::new(groups) as _), vec![(key(shard), Some(end))]);
+        Ok(Some(Piece { chunk, origin, lane: shard.shard.0.into(), advance, missed }))
     }
 }
 
 #[async_trait]
 impl SourceReader for LogstoreReader {
+    /// Shards that were split or merged come first, the oldest first, so that the logs of a key keep their order.
     async fn next(&mut self) -> Result<Option<Piece>, ConnectorError> {
-        let shards = self.shards()?;
-        for _ in 0..shards.len() {
-            self.turn += 1;
-            let (shard, mark) = shards[self.turn % shards.len()];
-            let limits = ReadLimits { groups: usize::MAX, bytes: PIECE_BYTES };
-            let page = self.hub.store().read(shard, mark.unwrap_or_default().cursor, limits).await?;
-            let missed = mark.map_or(0, |mark| page.bounds.begin.logs.saturating_sub(mark.logs));
-            // A shard gets its mark even while it is empty, so that logs which expire unread are counted.
-            let Some(end) =
-                page.groups.last().map(Envelope::end).or((mark.is_none() || missed > 0).then_some(page.bounds.end))
-            else {
-                continue;
-            };
-            let (end, origin) = (serde_json::to_string(&end)?, format!("{}, shard {}", self.name, shard.shard));
-            self.position.insert(key(shard), end.clone());
-            let groups = Groups {
-                stored: page.groups,
-                raw: OnceLock::new(),
-                origin: origin.clone(),
-                tags_arrival: self.tags_arrival,
-            };
-            let (chunk, advance) = (Some(Box::new(groups) as _), vec![(key(shard), Some(end))]);
-            return Ok(Some(Piece { chunk, origin, lane: shard.shard.0.into(), advance, missed }));
+        let logstore = self.logstore()?;
+        let (mut writable, closed): (Vec<_>, Vec<_>) = logstore.shards.iter().partition(|shard| shard.is_writable);
+        self.turn = (self.turn + 1) % writable.len().max(1);
+        writable.rotate_left(self.turn);
+        for shard in closed.into_iter().chain(writable) {
+            if let Some(piece) = self.read(&logstore, ShardAddress::new(logstore.id, shard.id)).await? {
+                return Ok(Some(piece));
+            }
         }
         Ok(None)
     }
 
     async fn wait(&mut self) {
-        let shards = self.shards().unwrap_or_default();
-        let cursors: Vec<_> =
-            shards.into_iter().map(|(shard, mark)| (shard, mark.unwrap_or_default().cursor)).collect();
+        // Past its range a shard has more to read, but none that counts.
+        let is_over = self.hub.clock().now() >= self.arrivals.end;
+        let cursors = self.all_cursors().await.ok().filter(|_| !is_over).unwrap_or_default();
         let _ = tokio::time::timeout(RECHECK, self.hub.store().wait(&cursors)).await;
     }
 }
 
 struct Groups {
+    logstore: Arc<Logstore>,
     stored: Vec<Envelope>,
     raw: OnceLock<Vec<Result<Vec<u8>, String>>>,
     origin: String,
@@ -107,7 +120,8 @@ struct Groups {
 
 impl Chunk for Groups {
     fn decode<'a>(&'a self, arena: &'a Arena, needs: &Needs) -> Decoded<'a> {
-        let unpack = |stored: &Envelope| stored.group.unpack().map(Into::into).map_err(|cause| cause.to_string());
+        let unpack =
+            |stored: &Envelope| self.logstore.unpack(stored).map(Into::into).map_err(|cause| cause.to_string());
         let mut decoded = Decoded::default();
         for (stored, raw) in self.stored.iter().zip(self.raw.get_or_init(|| self.stored.iter().map(unpack).collect())) {
             let arrival = self.tags_arrival.then(|| &*arena.alloc_str(&stored.arrived.as_second().to_string()));

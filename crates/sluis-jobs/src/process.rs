@@ -144,7 +144,8 @@ impl Processor {
     }
 
     fn address(&self, target: &Target, route: Route<'_>) -> Result<Address<'_>, JobError> {
-        let open = |name| self.hub.logstore_for(&self.job.principal, Action::PostLogStoreLogs, name);
+        let open =
+            |name: &QualifiedName| self.hub.logstore_for(self.job.writer(target), Action::PostLogStoreLogs, name);
         let base = match self.job.targets.get(target) {
             Some(Destination::Logstore(name)) => Some(name),
             _ => None,
@@ -163,12 +164,13 @@ impl Processor {
         let project = route.project.or(base.or(self.job.reads()).map(|name| name.project.as_str()));
         let logstore = route.logstore.or(base.map(|name| name.logstore.as_str()));
         Ok(match format!("{}/{}", project.unwrap_or_default(), logstore.unwrap_or_default()).parse() {
+            _ if self.encoders.contains_key(target) => {
+                Address::Nowhere(format!("the {target} is outside the hub, so a log cannot choose its logstore"))
+            }
             Ok(name) if self.upstream.contains(&name) => {
                 Address::Nowhere(format!("from {name} the log would come back to this job"))
             }
-            Ok(name) => self
-                .hub
-                .logstore_for(&self.job.principal, Action::PostLogStoreLogs, &name)
+            Ok(name) => open(&name)
                 .map_or_else(|cause| Address::Nowhere(cause.to_string()), |logstore| Address::Logstore(logstore, key)),
             Err(invalid) => Address::Nowhere(invalid.to_string()),
         })

@@ -1,9 +1,11 @@
 //! Runs a set of jobs, each at its own pace, and tries again whatever fails.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::join_all;
-use sluis_hub::Hub;
+use jiff::{SignedDuration, Timestamp};
+use sluis_hub::{Hub, Lag};
 use sluis_io::Backoff;
 use sluis_store::CommitError;
 use tokio::sync::{OnceCell, watch};
@@ -33,6 +35,8 @@ pub struct Status {
 pub struct Runner {
     hub: Arc<Hub>,
     set: JobSet,
+    /// Those, and the others that feed them.
+    context: JobSet,
     statuses: Vec<watch::Sender<Status>>,
     lookups: Vec<Arc<OnceCell<Arc<Lookups>>>>,
 }
@@ -42,10 +46,26 @@ impl Runner {
     pub async fn new(hub: Arc<Hub>, set: JobSet) -> Result<Self, JobError> {
         let mut statuses = Vec::new();
         for job in set.jobs() {
-            let counts = Progress::of(&**hub.store(), &job.name).await?.counts;
+            let counts = Progress::of(&**hub.store(), job).await?.counts;
             statuses.push(watch::Sender::new(Status { counts, ..Status::default() }));
         }
-        Ok(Self { hub, lookups: statuses.iter().map(|_| Arc::default()).collect(), set, statuses })
+        Ok(Self {
+            hub,
+            lookups: statuses.iter().map(|_| Arc::default()).collect(),
+            context: set.clone(),
+            set,
+            statuses,
+        })
+    }
+
+    /// For the last job of a set, of which others run the rest.
+    pub(crate) async fn of_last(hub: Arc<Hub>, context: JobSet) -> Result<Self, JobError> {
+        let alone = Self::new(hub, context.last()).await?;
+        Ok(Self { context, ..alone })
+    }
+
+    pub(crate) fn jobs(&self) -> &JobSet {
+        &self.set
     }
 
     /// Each job, and how it is doing.
@@ -65,7 +85,7 @@ impl Runner {
             // A rule may have routed logs to the source of a job that had ended.
             round.clear();
             for (index, (job, status)) in self.statuses().enumerate() {
-                if mode == Mode::Drain && status.error.is_none() && self.backlog(job).await.is_ok_and(|logs| logs > 0) {
+                if mode == Mode::Drain && status.error.is_none() && self.lag(job).await.is_ok_and(|lag| lag.logs > 0) {
                     round.push(index);
                 }
             }
@@ -80,7 +100,7 @@ impl Runner {
                 hub: self.hub.clone(),
                 job: Arc::new(job.clone()),
                 mode,
-                upstream: self.set.upstream_of(job),
+                upstream: self.context.upstream_of(job),
                 no_more_comes: no_more_comes.clone(),
                 stop: stop.clone(),
                 status: self.statuses[index].clone(),
@@ -92,6 +112,8 @@ impl Runner {
                 join_all(awaited.map(|(writer, _)| ended[writer].cancelled())).await;
                 no_more_comes.cancel();
             }
+            let _ending =
+                AbortOnDropHandle::new(tokio::spawn(cancel_at(job.arrivals.end, self.hub.clone(), no_more_comes)));
             if let Err(panic) = running.await {
                 self.statuses[index]
                     .send_modify(|status| status.error = Some(JobError::Bug(panic.to_string()).to_string()));
@@ -101,12 +123,20 @@ impl Runner {
         join_all(runs).await;
     }
 
-    /// How many logs wait for a job that reads a logstore; 0 for any other.
-    async fn backlog(&self, job: &Job) -> Result<u64, JobError> {
-        let Some(name) = job.reads() else { return Ok(0) };
-        let position = Progress::of(&**self.hub.store(), &job.name).await?.position;
-        LogstoreReader::new(self.hub.clone(), job.principal.clone(), name.clone(), position, false).backlog().await
+    /// Of a job that reads a logstore; none for any other.
+    pub(crate) async fn lag(&self, job: &Job) -> Result<Lag, JobError> {
+        let Some(name) = job.reads() else { return Ok(Lag::default()) };
+        let position = Progress::of(&**self.hub.store(), job).await?.position;
+        LogstoreReader::new(self.hub.clone(), job, name.clone(), position, false).lag().await
     }
+}
+
+/// A little after that time, when what arrived just before it is on disk.
+async fn cancel_at(time: Timestamp, hub: Arc<Hub>, token: CancellationToken) {
+    while hub.clock().now().duration_since(time) < SignedDuration::from_secs(2) {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    token.cancel();
 }
 
 async fn persevere(assignment: Assignment) {

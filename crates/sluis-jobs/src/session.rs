@@ -86,7 +86,7 @@ pub(crate) async fn attempt(assignment: &Assignment) -> Result<(), JobError> {
 impl<'a> Session<'a> {
     async fn open(assignment: &'a Assignment) -> Result<Self, JobError> {
         let Assignment { hub, job, status, .. } = assignment;
-        let (ledger, identity) = (Ledger::open(&**hub.store(), &job.name).await?, hub.identity().await?);
+        let (ledger, identity) = (Ledger::open(&**hub.store(), job).await?, hub.identity().await?);
         status.send_modify(|status| status.counts = ledger.progress.counts.clone());
         let mut sinks = BTreeMap::new();
         for (target, destination) in &job.targets {
@@ -116,7 +116,7 @@ impl<'a> Session<'a> {
             Input::Outside(source) => source.open(position, *mode).await?,
             Input::Logstore(name) => {
                 let tags_arrival = encoders.values().any(|encoder| encoder.needs_arrival());
-                Box::new(LogstoreReader::new(hub.clone(), job.principal.clone(), name.clone(), position, tags_arrival))
+                Box::new(LogstoreReader::new(hub.clone(), job, name.clone(), position, tags_arrival))
             }
         };
         let processor = Processor {
@@ -176,13 +176,13 @@ impl<'a> Session<'a> {
 
     async fn commit(&mut self) -> Result<(), JobError> {
         let Some(OpenStep { mut step, logstores, written, .. }) = self.open.take() else { return Ok(()) };
-        let Assignment { hub, job, .. } = self.assignment;
+        let hub = &self.assignment.hub;
         for (target, sink) in self.sinks.iter_mut().filter(|(target, _)| written.contains(target)) {
             let intent = sink.prepare(&self.ledger.position_after(&step)).await?;
             step.intents.insert(target.clone(), intent);
         }
         for (id, name) in logstores {
-            if hub.logstore_for(&job.principal, Action::PostLogStoreLogs, &name)?.id != id {
+            if hub.logstore_for(&Principal::Root, Action::GetLogStore, &name)?.id != id {
                 return Err(JobError::Deleted(name));
             }
         }

@@ -41,9 +41,9 @@ impl Codec {
         compressed.expect("compressing from memory to memory cannot fail")
     }
 
-    /// Decompresses `packed`, which must give exactly `raw_size` bytes. The caller bounds `raw_size`.
-    pub fn decompress(self, packed: &[u8], raw_size: usize) -> Result<Cow<'_, [u8]>, DecompressError> {
-        let raw = match self {
+    /// Decompresses what does not state its size. It may fail, or give one byte more, if that is over `raw_size`.
+    pub fn decompress_up_to(self, packed: &[u8], raw_size: usize) -> io::Result<Cow<'_, [u8]>> {
+        match self {
             Self::None => Ok(Cow::Borrowed(packed)),
             Self::Lz4 => lz4_flex::block::decompress(packed, raw_size).map(Cow::Owned).map_err(io::Error::other),
             Self::Zstd => zstd::bulk::decompress(packed, raw_size).map(Cow::Owned),
@@ -52,8 +52,12 @@ impl Codec {
                 let mut decoder = flate2::read::ZlibDecoder::new(packed).take(raw_size as u64 + 1);
                 decoder.read_to_end(&mut raw).map(|_| Cow::Owned(raw))
             }
-        };
-        let sized = raw.and_then(|raw| match raw.len() {
+        }
+    }
+
+    /// Decompresses `packed`, which must give exactly `raw_size` bytes. The caller bounds `raw_size`.
+    pub fn decompress(self, packed: &[u8], raw_size: usize) -> Result<Cow<'_, [u8]>, DecompressError> {
+        let sized = self.decompress_up_to(packed, raw_size).and_then(|raw| match raw.len() {
             size if size == raw_size => Ok(raw),
             size if size < raw_size => Err(io::Error::other(format!("it holds only {size}"))),
             _ => Err(io::Error::other("it holds more")),

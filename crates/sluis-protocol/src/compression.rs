@@ -20,7 +20,13 @@ pub struct NamedCodec {
 }
 
 impl NamedCodec {
-    fn find(wanted: &str) -> Option<Self> {
+    /// `None` for no compression.
+    pub fn of(codec: Codec) -> Option<Self> {
+        CODECS.into_iter().find(|known| known.1 == codec).map(|(name, codec)| Self { name, codec })
+    }
+
+    /// By its name, in any case.
+    pub fn find(wanted: &str) -> Option<Self> {
         let (name, codec) = CODECS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
         Some(Self { name, codec })
     }

@@ -57,6 +57,40 @@ pub enum ErrorCode {
     ShardNotExist,
     /// Not a cursor. Consumers answer this by skipping ahead, so it must never stand for another fault.
     InvalidCursor,
+    /// The logstore has no consumer group of this name.
+    ConsumerGroupNotExist,
+    /// The group's name is taken.
+    ConsumerGroupAlreadyExist,
+    /// The logstore has as many groups as it may.
+    ConsumerGroupQuotaExceed,
+    /// A bad consumer group.
+    JsonInfoInvalid,
+    /// The group has not heard from this consumer lately.
+    ConsumerNotExist,
+    /// Another consumer holds the shard.
+    ConsumerNotMatch,
+    /// The checkpoint is not a cursor.
+    InvalidShardCheckPoint,
+    /// The logstore has no index.
+    IndexConfigNotExist,
+    /// It has one already.
+    IndexAlreadyExist,
+    /// Bad index settings.
+    IndexInfoInvalid,
+    /// A bad search, SPL or SQL.
+    InvalidQueryString,
+    /// `from` is not before `to`.
+    InvalidTimeRange,
+    /// `line` is out of range.
+    InvalidLine,
+    /// `offset` is out of range.
+    InvalidOffset,
+    /// The project has no job of this name.
+    JobNotExist,
+    /// The job's name is taken.
+    JobAlreadyExist,
+    /// The project has no processor of this name.
+    ProcessorNotExist,
     /// The body is not a log group.
     PostBodyInvalid,
     /// The body does not decompress to its stated size.
@@ -85,7 +119,12 @@ impl ErrorCode {
     pub fn status(self) -> StatusCode {
         match self {
             Self::SignatureNotMatch | Self::Unauthorized => StatusCode::UNAUTHORIZED,
-            Self::ProjectNotExist | Self::LogStoreNotExist => StatusCode::NOT_FOUND,
+            Self::ProjectNotExist
+            | Self::LogStoreNotExist
+            | Self::ConsumerGroupNotExist
+            | Self::ConsumerNotExist
+            | Self::JobNotExist
+            | Self::ProcessorNotExist => StatusCode::NOT_FOUND,
             Self::InternalServerError => StatusCode::INTERNAL_SERVER_ERROR,
             Self::ServerBusy => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::BAD_REQUEST,

@@ -25,6 +25,8 @@ pub const CURSOR_TIME: HeaderName = HeaderName::from_static("x-log-cursor-time")
 /// After a pull: 1 if it reached the end of the shard, else 0.
 pub const END_OF_CURSOR: HeaderName = HeaderName::from_static("x-log-end-of-cursor");
 
+pub(crate) const API_VERSION: HeaderName = HeaderName::from_static("x-log-apiversion");
+pub(crate) const SECURITY_TOKEN: HeaderName = HeaderName::from_static("x-acs-security-token");
 pub(crate) const DATE: HeaderName = HeaderName::from_static("x-log-date");
 pub(crate) const SIGNATURE_METHOD: HeaderName = HeaderName::from_static("x-log-signaturemethod");
 pub(crate) const CONTENT_MD5: HeaderName = HeaderName::from_static("content-md5");

@@ -105,9 +105,12 @@ pub struct Logstore {
     /// `None` for logs, `Metrics` or `Event`.
     #[serde(deserialize_with = "text", skip_serializing_if = "Option::is_none")]
     pub telemetry_type: Option<String>,
-    /// The ingest processor.
-    #[serde(deserialize_with = "text", skip_serializing_if = "Option::is_none")]
+    /// The ingest processor. An empty one clears it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub processor_id: Option<String>,
+    /// Sluis's own: the id under which CLS's clients know it.
+    #[serde(deserialize_with = "text", skip_serializing_if = "Option::is_none")]
+    pub cls_topic_id: Option<String>,
     /// In replies, in Unix seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create_time: Option<i64>,
@@ -175,6 +178,32 @@ pub struct Cursor {
 pub struct CursorTime {
     /// In Unix seconds.
     pub cursor_time: i64,
+}
+
+/// The body of a batch write.
+#[derive(prost::Message)]
+pub struct PackageList {
+    /// One for each group.
+    #[prost(message, repeated, tag = "1")]
+    pub packages: Vec<Package>,
+}
+
+/// One compressed group.
+#[derive(prost::Message)]
+#[expect(missing_docs, reason = "they are SLS's")]
+pub struct Package {
+    #[prost(bytes = "bytes", tag = "1")]
+    pub data: bytes::Bytes,
+    #[prost(uint32, tag = "2")]
+    pub raw_size: u32,
+    /// 0 is none, 1 deflate, 2 lz4, which it is if this is absent, and 3 zstd.
+    #[prost(int32, optional, tag = "3")]
+    pub codec: Option<i32>,
+}
+
+/// For a key that may be null.
+pub fn or_default<'de, T: Default + Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {

@@ -8,12 +8,18 @@ use crate::{ApiError, ErrorCode};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Query(Vec<(String, String)>);
 
+impl FromIterator<(String, String)> for Query {
+    fn from_iter<Pairs: IntoIterator<Item = (String, String)>>(pairs: Pairs) -> Self {
+        let mut pairs = Vec::from_iter(pairs);
+        pairs.sort_by(|(one, _), (other, _)| one.cmp(other));
+        Self(pairs)
+    }
+}
+
 impl Query {
     /// Decodes the form-encoded text after the `?`.
     pub fn decode(encoded: &str) -> Self {
-        let mut pairs: Vec<_> = form_urlencoded::parse(encoded.as_bytes()).into_owned().collect();
-        pairs.sort_by(|(one, _), (other, _)| one.cmp(other));
-        Self(pairs)
+        form_urlencoded::parse(encoded.as_bytes()).into_owned().collect()
     }
 
     /// Every name and value, the empty values included.
@@ -24,6 +30,16 @@ impl Query {
     /// A parameter's value. Clients send an empty one where they mean none, so that is `None` too.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.pairs().find(|&(key, value)| key == name && !value.is_empty()).map(|(_, value)| value)
+    }
+
+    /// Whether a parameter is `true`, in any case.
+    pub fn flag(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    /// Whether a parameter that filters a list is absent, or is part of this text.
+    pub fn is_part_of(&self, name: &str, text: &str) -> bool {
+        self.get(name).is_none_or(|part| text.contains(part))
     }
 
     /// The value of a parameter that the call cannot do without.

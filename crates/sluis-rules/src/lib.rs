@@ -17,6 +17,7 @@ mod query;
 pub mod request;
 mod scan;
 mod script;
+mod search;
 mod sls;
 mod spl;
 mod table;
@@ -28,6 +29,8 @@ pub use engine::{
 };
 pub use error::{RuleError, nearest};
 pub use function::{Family, Function, SAMPLE_LOG, SAMPLE_TABLE};
+pub use query::tokens::words;
 pub use request::Request;
 pub use scan::{Scan, ScanError};
+pub use search::{Index, Search};
 pub use table::{Row, RowSelection, Table, TableBuilder, TableError};

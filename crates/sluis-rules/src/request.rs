@@ -114,8 +114,15 @@ pub struct Logstore {
     pub schedule: Schedule,
 }
 
+impl Logstore {
+    /// Its schedule, which has no interval if it has an end.
+    pub fn following(&self) -> Schedule {
+        Schedule { interval: self.schedule.interval.filter(|_| self.to.is_none()), ..self.schedule }
+    }
+}
+
 /// A service, and a key to it. Any part may be empty.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct Login {
     pub endpoint: String,

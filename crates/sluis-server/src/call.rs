@@ -1,22 +1,38 @@
-//! A request whose signature has been checked, with its body.
+//! A request whose sender is known, with its body.
 
 use std::net::{IpAddr, SocketAddr};
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::body::{Bytes, HttpBody};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{ConnectInfo, FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::HeaderMap;
+use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http_body_util::{BodyExt, Limited};
 use serde::de::DeserializeOwned;
 use sluis_hub::{Hub, Principal, ProjectName, QualifiedName};
 use sluis_protocol::signature::{BodyHash, Claim, RequestHead};
-use sluis_protocol::{ApiError, ErrorCode, Query, message, project_named_by};
+use sluis_protocol::{ApiError, ErrorCode, Query, cls, header, message, project_named_by};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::timeout;
 
+use crate::Server;
 use crate::refusal::{Refusal, Reply, invalid};
 
-pub(crate) struct Call {
+/// How a route lets its callers prove who they are: by SLS's signature,
+pub(crate) const SIGNED: u8 = 0;
+/// by that or by showing the key as HTTP Basic or Bearer,
+pub(crate) const SHOWN: u8 = 1;
+/// by that signature or not at all,
+pub(crate) const OPTIONAL: u8 = 2;
+/// or by CLS's signature.
+pub(crate) const CLS: u8 = 3;
+
+pub(crate) struct Call<const PROOF: u8 = SIGNED> {
+    pub(crate) server: Arc<Server>,
     pub(crate) hub: Arc<Hub>,
     pub(crate) who: Principal,
     pub(crate) query: Query,
@@ -24,57 +40,116 @@ pub(crate) struct Call {
     pub(crate) body: Bytes,
     pub(crate) client: Option<IpAddr>,
     path: RawPathParams,
+    _in_hand: OwnedSemaphorePermit,
 }
 
-impl FromRequest<Arc<Hub>> for Call {
+impl<const PROOF: u8> FromRequest<Arc<Server>> for Call<PROOF> {
     type Rejection = Refusal;
 
-    async fn from_request(request: Request, hub: &Arc<Hub>) -> Reply<Self> {
-        let (mut head, body) = request.into_parts();
+    async fn from_request(request: Request, server: &Arc<Server>) -> Reply<Self> {
+        let ((mut head, body), hub) = (request.into_parts(), server.hub.clone());
         let query = Query::decode(head.uri.query().unwrap_or_default());
         // What does not compress grows a little.
-        let limit = hub.limits().max_group_bytes + hub.limits().max_group_bytes / 64;
-        let signed = authenticate(hub, &head, &query);
-        let too_large = || ErrorCode::PostBodyTooLarge.because(format!("the body is larger than {limit} bytes"));
-        let signed = signed
-            .and_then(|signed| if body.size_hint().lower() > limit as u64 { Err(too_large()) } else { Ok(signed) });
-        let (who, hash) = match signed {
-            Ok(signed) => signed,
+        let (limit, patience) =
+            (hub.limits().max_group_bytes + hub.limits().max_group_bytes / 64, server.limits.patience());
+        let declared = body.size_hint().lower();
+        let admit = || {
+            check_size(&head, server.limits.max_header_bytes as usize)?;
+            let proved = authenticate(PROOF, &hub, &head, &query)?;
+            if declared > limit as u64 {
+                return Err(too_large(limit));
+            }
+            let busy = |_| ErrorCode::ServerBusy.because("the hub has as many requests in hand as it takes; try again");
+            Ok((proved, server.requests.clone().try_acquire_owned().map_err(busy)?))
+        };
+        let ((who, hash), _in_hand) = match admit() {
+            Ok(admitted) => admitted,
             Err(refusal) => {
                 // A client that is still sending would see a broken connection, not the refusal, and try again.
                 let mut unwanted = Limited::new(body, 4 * limit);
-                tokio::spawn(async move { while let Some(Ok(_)) = unwanted.frame().await {} });
+                tokio::spawn(timeout(patience, async move { while let Some(Ok(_)) = unwanted.frame().await {} }));
                 return Err(refusal.into());
             }
         };
-        let body = Limited::new(body, limit).collect().await.map_err(|cause| match cause.is::<LengthLimitError>() {
-            true => too_large(),
-            false => ErrorCode::PostBodyInvalid.because(format!("the body did not arrive: {cause}")),
-        });
-        let body = body?.to_bytes();
-        hash.check(&body)?;
-        let path = RawPathParams::from_request_parts(&mut head, hub).await.map_err(invalid)?;
+        let body = read(body, limit, patience).await?;
+        hash.map(|hash| hash.check(&body)).transpose()?;
+        let path = RawPathParams::from_request_parts(&mut head, server).await.map_err(invalid)?;
         let client = head.extensions.get().map(|ConnectInfo::<SocketAddr>(peer)| peer.ip().to_canonical());
-        Ok(Self { hub: hub.clone(), who, query, headers: head.headers, body, client, path })
+        Ok(Self { server: server.clone(), hub, who, query, headers: head.headers, body, client, path, _in_hand })
     }
 }
 
-fn authenticate(hub: &Hub, head: &Parts, query: &Query) -> Result<(Principal, BodyHash), ApiError> {
-    let head = RequestHead { method: &head.method, path: head.uri.path(), query, headers: &head.headers };
-    let claim = Claim::of(head)?.ok_or_else(|| ErrorCode::Unauthorized.because("the request is not signed"))?;
-    let unknown = || ErrorCode::Unauthorized.because(format!("there is no access key {:?}", claim.key_id()));
-    let (who, secret) = hub.key_holder(claim.key_id()).ok_or_else(unknown)?;
-    Ok((who, claim.verify(&secret, hub.clock().now())?))
+pub(crate) fn too_large(limit: usize) -> ApiError {
+    ErrorCode::PostBodyTooLarge.because(format!("the body is larger than {limit} bytes"))
 }
 
-impl Call {
+fn check_size(head: &Parts, limit: usize) -> Result<(), ApiError> {
+    let size = head.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>();
+    let fits = size + head.uri.path_and_query().map_or(0, |target| target.as_str().len()) <= limit;
+    fits.then_some(()).ok_or_else(|| {
+        ErrorCode::ParameterInvalid.because(format!("the target and the headers are larger than {limit} bytes"))
+    })
+}
+
+async fn read(mut body: Body, limit: usize, patience: Duration) -> Result<Bytes, ApiError> {
+    let mut bytes = Vec::with_capacity(body.size_hint().lower() as usize);
+    // A code that clients try again after, since the fault may be the network's.
+    let broken = |cause: String| ErrorCode::ServerBusy.because(format!("the body did not arrive: {cause}"));
+    while let Some(frame) =
+        timeout(patience, body.frame()).await.map_err(|_| broken("the client fell silent".into()))?
+    {
+        let data = frame.map_err(|cause| broken(cause.to_string()))?.into_data().unwrap_or_default();
+        if bytes.len() + data.len() > limit {
+            return Err(too_large(limit));
+        }
+        bytes.extend_from_slice(&data);
+    }
+    Ok(bytes.into())
+}
+
+fn authenticate(proof: u8, hub: &Hub, head: &Parts, query: &Query) -> Result<(Principal, Option<BodyHash>), ApiError> {
+    let head = RequestHead { method: &head.method, path: head.uri.path(), query, headers: &head.headers };
+    if proof == CLS {
+        return cls::verify(&head, hub.clock().now(), |id| hub.key_holder(id)).map(|who| (who, None));
+    }
+    if let Some(pair) = shown_key(head.headers).filter(|_| proof == SHOWN) {
+        let who = pair.split_once(':').and_then(|(id, secret)| hub.sign_in(id, &secret.into()));
+        return Ok((who.ok_or_else(|| ErrorCode::Unauthorized.because("that is no KEY_ID:SECRET of this hub"))?, None));
+    }
+    let Some(claim) = Claim::of(head)? else {
+        return (proof == OPTIONAL)
+            .then_some((Principal::Anonymous, None))
+            .ok_or_else(|| ErrorCode::Unauthorized.because("the request has no key"));
+    };
+    let unknown = || ErrorCode::Unauthorized.because(format!("there is no access key {:?}", claim.key_id()));
+    let (who, secret) = hub.key_holder(claim.key_id()).ok_or_else(unknown)?;
+    Ok((who, Some(claim.verify(&secret, hub.clock().now())?)))
+}
+
+/// `KEY_ID:SECRET`, if the request is Basic or Bearer.
+fn shown_key(headers: &HeaderMap) -> Option<String> {
+    let authorization = header::text(headers, AUTHORIZATION)?;
+    let (scheme, rest) = authorization.split_once(' ')?;
+    match scheme.to_ascii_lowercase().as_str() {
+        "basic" => Some(String::from_utf8_lossy(&BASE64_STANDARD.decode(rest.trim()).unwrap_or_default()).into()),
+        "bearer" => Some(rest.trim().into()),
+        _ => None,
+    }
+}
+
+impl<const PROOF: u8> Call<PROOF> {
     pub(crate) fn json<T: DeserializeOwned>(&self) -> Reply<T> {
         Ok(message::from_json(&self.body)?)
     }
 
+    /// A part of the path, or empty text if the route has no such part.
+    pub(crate) fn named(&self, name: &str) -> &str {
+        self.path.iter().find(|part| part.0 == name).map_or("", |part| part.1)
+    }
+
     /// A part of the path. One that does not parse names nothing, so it gets the code for what is `missing`.
     pub(crate) fn part<T: FromStr<Err: ToString>>(&self, name: &str, missing: ErrorCode) -> Reply<T> {
-        let text = self.path.iter().find(|part| part.0 == name).map_or("", |part| part.1);
+        let text = self.named(name);
         Ok(text
             .parse()
             .map_err(|cause: T::Err| missing.because(format!("there is no {name} {text:?}: {}", cause.to_string())))?)

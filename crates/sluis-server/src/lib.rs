@@ -1,54 +1,89 @@
 //! The hub over HTTP. A handler turns a request into an operation of the hub, and its result into a reply.
 
 mod call;
-mod jobs;
+mod ingest;
+mod listener;
+mod own;
 mod refusal;
 mod sls;
+mod tls;
 
-use std::io;
-use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use axum::extract::State;
 use axum::http::HeaderValue;
 use axum::response::Response;
 use axum::routing::get;
-use axum::{Extension, Router};
+use serde::Deserialize;
 use sluis_hub::Hub;
-use sluis_jobs::Runner;
+use sluis_jobs::Supervisor;
 use sluis_protocol::header;
-use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
+use tokio::sync::Semaphore;
 
-/// How long the requests in hand may take to finish once the server is told to stop.
-const GRACE: Duration = Duration::from_secs(5);
+pub use self::tls::{Tls, TlsError};
 
-/// Answers requests until `stop`, and then finishes those in hand.
-pub async fn serve(
+/// How much the server takes on.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// Of a request's target and headers together.
+    pub max_header_bytes: u32,
+    /// How long a client may be silent, between requests or within one.
+    pub idle_seconds: u32,
+    /// How many requests may be in hand. Further ones are told to try again.
+    pub max_requests: u32,
+    /// How many connections may be open. Further ones wait.
+    pub max_connections: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_header_bytes: 64 << 10, idle_seconds: 90, max_requests: 256, max_connections: 768 }
+    }
+}
+
+impl Limits {
+    fn patience(self) -> Duration {
+        Duration::from_secs(self.idle_seconds.into())
+    }
+}
+
+/// What all listeners share.
+pub struct Server {
     hub: Arc<Hub>,
-    runner: Arc<Runner>,
-    listener: TcpListener,
-    stop: CancellationToken,
-) -> io::Result<()> {
-    let router = Router::new()
-        .route("/healthz", get("ok\n"))
-        .route("/sluis/v1/jobs", get(jobs::list).layer(Extension(runner)))
-        .merge(sls::routes())
-        .layer(axum::middleware::map_response_with_state(hub.clone(), stamp))
-        .with_state(hub);
-    let service = router.into_make_service_with_connect_info::<SocketAddr>();
-    let serving = axum::serve(listener, service).with_graceful_shutdown(stop.clone().cancelled_owned());
-    tokio::select! {
-        ended = serving => ended,
-        () = async { stop.cancelled().await; tokio::time::sleep(GRACE).await } => Ok(()),
+    jobs: Arc<Supervisor>,
+    data_dir: PathBuf,
+    limits: Limits,
+    requests: Arc<Semaphore>,
+    connections: Arc<Semaphore>,
+}
+
+impl Server {
+    /// `data_dir` is where it looks for free space.
+    pub fn new(hub: Arc<Hub>, jobs: Arc<Supervisor>, data_dir: PathBuf, limits: Limits) -> Arc<Self> {
+        let [requests, connections] =
+            [limits.max_requests, limits.max_connections].map(|most| Arc::new(Semaphore::new(most as usize)));
+        Arc::new(Self { hub, jobs, data_dir, limits, requests, connections })
+    }
+
+    fn router(self: &Arc<Self>) -> Router {
+        let routes = Router::new()
+            .route("/healthz", get("ok\n"))
+            .merge(own::routes())
+            .merge(ingest::routes())
+            .merge(sls::routes());
+        let routes = routes.fallback(refusal::unknown).method_not_allowed_fallback(refusal::unknown);
+        routes.layer(axum::middleware::map_response_with_state(self.clone(), stamp)).with_state(self.clone())
     }
 }
 
 /// Some clients take a reply without these for a failure of the network.
-async fn stamp(State(hub): State<Arc<Hub>>, mut reply: Response) -> Response {
+async fn stamp(State(server): State<Arc<Server>>, mut reply: Response) -> Response {
     let id = HeaderValue::try_from(format!("{:024X}", rand::random::<u128>() >> 32));
     reply.headers_mut().extend(id.map(|id| (header::REQUEST_ID, id)));
-    reply.headers_mut().insert(header::TIME, hub.clock().now().as_second().into());
+    reply.headers_mut().insert(header::TIME, server.hub.clock().now().as_second().into());
     reply
 }

@@ -1,15 +1,16 @@
 //! The protocol's error for each way that a call can fail.
 
 use axum::Json;
+use axum::http::{Method, Uri};
 use axum::response::{IntoResponse, Response};
-use sluis_hub::HubError;
+use sluis_hub::{HubError, Kind};
 use sluis_log::group::GroupError;
 use sluis_protocol::{ApiError, ErrorCode};
 use sluis_store::StoreError;
 
 pub(crate) type Reply<T = ()> = Result<T, Refusal>;
 
-pub(crate) struct Refusal(ApiError);
+pub(crate) struct Refusal(pub(crate) ApiError);
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
@@ -34,7 +35,23 @@ impl From<HubError> for Refusal {
             HubError::ProjectExists(_) => ErrorCode::ProjectAlreadyExist,
             HubError::LogstoreExists(_) => ErrorCode::LogStoreAlreadyExist,
             HubError::Setting(_) => ErrorCode::LogStoreInfoInvalid,
-            HubError::Document { .. } | HubError::Store(StoreError::Damaged { .. }) => ErrorCode::InternalServerError,
+            HubError::Missing(Kind::Group, _) => ErrorCode::ConsumerGroupNotExist,
+            HubError::Missing(Kind::Consumer, _) => ErrorCode::ConsumerNotExist,
+            HubError::Missing(Kind::Index, _) => ErrorCode::IndexConfigNotExist,
+            HubError::Missing(Kind::Job, _) => ErrorCode::JobNotExist,
+            HubError::Missing(Kind::Processor, _) => ErrorCode::ProcessorNotExist,
+            HubError::Taken(Kind::Group, _) => ErrorCode::ConsumerGroupAlreadyExist,
+            HubError::Taken(Kind::Index, _) => ErrorCode::IndexAlreadyExist,
+            HubError::Taken(Kind::Job, _) => ErrorCode::JobAlreadyExist,
+            HubError::Invalid(Kind::Group, _) => ErrorCode::JsonInfoInvalid,
+            HubError::Invalid(Kind::Index, _) => ErrorCode::IndexInfoInvalid,
+            HubError::Invalid(Kind::Query, _) => ErrorCode::InvalidQueryString,
+            HubError::Missing(..) | HubError::Taken(..) | HubError::Invalid(..) => ErrorCode::ParameterInvalid,
+            HubError::NotHolder(..) => ErrorCode::ConsumerNotMatch,
+            HubError::TooManyGroups(_) => ErrorCode::ConsumerGroupQuotaExceed,
+            HubError::Unreadable(_) | HubError::Document { .. } | HubError::Store(StoreError::Damaged { .. }) => {
+                ErrorCode::InternalServerError
+            }
             // The one code for which every client keeps its logs and sends them again.
             HubError::Store(_) | HubError::Catalog(_) | HubError::Commit(_) => ErrorCode::ServerBusy,
         };
@@ -48,7 +65,9 @@ impl From<HubError> for Refusal {
 impl From<GroupError> for Refusal {
     fn from(error: GroupError) -> Self {
         let code = match error {
-            GroupError::TooLarge { .. } | GroupError::ValueSize { .. } => ErrorCode::PostBodyTooLarge,
+            GroupError::TooLarge { .. } | GroupError::TooManyFields(_) | GroupError::ValueSize { .. } => {
+                ErrorCode::PostBodyTooLarge
+            }
             GroupError::Decompress(_) => ErrorCode::PostBodyUncompressError,
             GroupError::Malformed(_) => ErrorCode::PostBodyInvalid,
             GroupError::KeySize { .. } => ErrorCode::InvalidKey,
@@ -57,6 +76,11 @@ impl From<GroupError> for Refusal {
         };
         Self(code.because(error.to_string()))
     }
+}
+
+/// Not 501, which clients would try again and again.
+pub(crate) async fn unknown(method: Method, uri: Uri) -> Refusal {
+    invalid(format_args!("Sluis does not serve {method} {}", uri.path()))
 }
 
 /// `ParameterInvalid`, for that cause.

@@ -14,7 +14,12 @@ use crate::{Append, CommitError, Cursor, LogstoreId, ShardAddress, State, StoreE
 #[async_trait]
 pub trait Store: Send + Sync {
     /// A client's write: a commit that belongs to no writer, so it has no state and is never fenced.
-    async fn append(&self, append: Append) -> Result<(), CommitError>;
+    async fn append_all(&self, appends: Vec<Append>) -> Result<(), CommitError>;
+
+    /// Such a write of one group.
+    async fn append(&self, append: Append) -> Result<(), CommitError> {
+        self.append_all(vec![append]).await
+    }
 
     /// Fences every earlier holder of `id`, then returns the new holder with the state. No commit of an earlier
     /// holder takes effect after this returns, so the state settles any whose outcome was unknown.

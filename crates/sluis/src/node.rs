@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
-use sluis_hub::{AccessKey, Hub, Parts};
+use sluis_hub::{AccessKey, Hub, HubError, Parts};
 use sluis_io::SystemClock;
-use sluis_jobs::{Counts, Mode, Runner};
+use sluis_jobs::{Counts, Mode, Supervisor};
 use sluis_store::{LocalOptions, LocalStore};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -17,6 +17,8 @@ use crate::failure::{Failure, OrRefuse};
 use crate::progress::{Progress, counted, number, say};
 
 const TIDY_INTERVAL: Duration = Duration::from_mins(10);
+const SUMMARY_INTERVAL: Duration = Duration::from_secs(2);
+const SPLIT_INTERVAL: Duration = Duration::from_mins(1);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
 pub(crate) fn warehouse_in(data_dir: &Path) -> PathBuf {
@@ -48,9 +50,29 @@ pub(crate) fn stop_on_signal() -> std::io::Result<CancellationToken> {
     Ok(stop)
 }
 
+/// Never ends. A failure is told when it is news.
+async fn repeat<Done: Future<Output = Result<(), HubError>>>(
+    interval: Duration,
+    failure: &str,
+    work: impl Fn() -> Done,
+) {
+    let mut has_failed = false;
+    loop {
+        tokio::time::sleep(interval).await;
+        has_failed = work()
+            .await
+            .inspect_err(|error| {
+                if !has_failed {
+                    tracing::warn!("{failure}: {error}")
+                }
+            })
+            .is_err();
+    }
+}
+
 pub(crate) struct Node {
     pub(crate) hub: Arc<Hub>,
-    pub(crate) runner: Arc<Runner>,
+    pub(crate) jobs: Arc<Supervisor>,
     rereader: Option<Rereader>,
     /// Each job's counts at the start.
     before: Vec<Counts>,
@@ -68,13 +90,14 @@ impl Node {
             catalog: store,
             clock: Arc::new(SystemClock),
             root_key,
-            limits: config.write_limits,
+            limits: config.limits,
         };
         let hub = Arc::new(Hub::new(parts));
         config.apply(&hub).await?;
-        let runner = Arc::new(Runner::new(hub.clone(), config.jobs).await?);
-        let before = runner.statuses().map(|(_, status)| status.counts).collect();
-        Ok(Self { hub, runner, rereader: config.rereader, before })
+        let translator = sluis_connectors::translator(config.directory, config.limits.rule);
+        let jobs = Arc::new(Supervisor::new(hub.clone(), config.jobs, translator).await?);
+        let before = jobs.declared.statuses().map(|(_, status)| status.counts).collect();
+        Ok(Self { hub, jobs, rereader: config.rereader, before })
     }
 
     /// Runs the jobs and the hub's upkeep, and then says what each job did.
@@ -84,7 +107,8 @@ impl Node {
             loop {
                 tokio::time::sleep(PROGRESS_INTERVAL).await;
                 let jobs = self
-                    .runner
+                    .jobs
+                    .declared
                     .statuses()
                     .zip(self.counts())
                     .map(|((job, _), counts)| format!("{} {}", job.name, number(counts.read)));
@@ -98,8 +122,10 @@ impl Node {
                 tokio::time::sleep(TIDY_INTERVAL).await;
             }
         };
+        let summaries = repeat(SUMMARY_INTERVAL, "logs could not be summarised for search", || self.hub.summarise());
+        let splits = repeat(SPLIT_INTERVAL, "a busy shard could not be split", || self.hub.split_busy_shards());
         let jobs = async {
-            self.runner.run(mode, stop).await;
+            self.jobs.run(mode, stop).await;
             match mode {
                 Mode::Follow => stop.cancelled().await,
                 // After the jobs, so that they see what would expire.
@@ -107,9 +133,9 @@ impl Node {
             }
         };
         let reread = OptionFuture::from(self.rereader.as_ref().map(Rereader::watch));
-        tokio::select! { () = jobs => {}, () = show => {}, () = upkeep => {}, Some(()) = reread => {} }
+        tokio::select! { () = jobs => {}, () = show => {}, () = upkeep => {}, () = summaries => {}, () = splits => {}, Some(()) = reread => {} }
 
-        for ((job, _), counts) in self.runner.statuses().zip(self.counts()) {
+        for ((job, _), counts) in self.jobs.declared.statuses().zip(self.counts()) {
             let named = [
                 ("dropped", counts.dropped),
                 ("failed", counts.failed),
@@ -140,13 +166,14 @@ impl Node {
 
     /// Of each job, since the start.
     fn counts(&self) -> impl Iterator<Item = Counts> {
-        self.runner.statuses().zip(&self.before).map(|((_, status), before)| status.counts.since(before))
+        self.jobs.declared.statuses().zip(&self.before).map(|((_, status), before)| status.counts.since(before))
     }
 
     /// A log that one job hands to another counts once.
     fn logs_read(&self) -> u64 {
-        let is_fed = |name| self.runner.statuses().any(|(job, _)| job.writes().any(|written| written == name));
-        let first = self.runner.statuses().zip(self.counts()).filter(|((job, _), _)| !job.reads().is_some_and(is_fed));
+        let is_fed = |name| self.jobs.declared.statuses().any(|(job, _)| job.writes().any(|written| written == name));
+        let first =
+            self.jobs.declared.statuses().zip(self.counts()).filter(|((job, _), _)| !job.reads().is_some_and(is_fed));
         first
             .map(|(_, counts)| counts.read)
             .sum::<u64>()
@@ -155,7 +182,8 @@ impl Node {
 
     /// Each job that is not going on, with why.
     pub(crate) fn errors(&self) -> Vec<String> {
-        self.runner
+        self.jobs
+            .declared
             .statuses()
             .filter_map(|(job, status)| Some(format!("job {}: {}", job.name, status.error?)))
             .collect()

@@ -19,7 +19,13 @@ CHECKS = [
     "hash_routing",
     "paging",
     "cursor_by_time",
+    "split_merge",
+    "consumer_workers",
+    "spl_pull",
+    "get_logs",
     "wrong_secret",
+    "error_codes",
+    "etl_job",
 ]
 
 

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use sluis_io::Secret;
 use sluis_jobs::ConnectorError;
+use wildmatch::WildMatch;
 
 /// Where a secret is kept. It is fetched each time that it is needed, so it can be changed at any time.
 #[derive(Clone, Debug, Deserialize)]
@@ -48,8 +49,22 @@ impl SecretSource {
 pub enum Connection {
     Mysql(DatabaseServer),
     Postgres(DatabaseServer),
-    S3 { endpoint: String, region: Option<String>, key_id: Option<String>, key_secret: Option<SecretSource> },
-    File { path: PathBuf },
+    S3 {
+        endpoint: String,
+        region: Option<String>,
+        key_id: Option<String>,
+        key_secret: Option<SecretSource>,
+    },
+    Sls {
+        endpoint: String,
+        region: Option<String>,
+        key_id: SecretSource,
+        key_secret: SecretSource,
+        token: Option<SecretSource>,
+    },
+    File {
+        path: PathBuf,
+    },
 }
 
 /// What is left out is as the rule says.
@@ -84,6 +99,8 @@ pub struct Directory {
     pub places: Option<PathBuf>,
     /// How far back an incremental pull reads again, unless that is the usual.
     pub overlap: Option<Duration>,
+    /// Where jobs from the API may connect: names of connections, and addresses in which `*` is a wildcard.
+    pub allowed: Vec<String>,
 }
 
 impl Directory {
@@ -96,12 +113,35 @@ impl Directory {
                     (server.password.as_mut(), server.ca_file.as_mut())
                 }
                 Connection::S3 { key_secret, .. } => (key_secret.as_mut(), None),
+                Connection::Sls { key_id, key_secret, token, .. } => {
+                    [key_id, key_secret].into_iter().for_each(|secret| secret.anchor(folder));
+                    (token.as_mut(), None)
+                }
                 Connection::File { path } => (None, Some(path)),
             };
             secret.into_iter().for_each(|secret| secret.anchor(folder));
             path.into_iter().for_each(|path| *path = folder.join(&path));
         }
         Self { places: self.places.map(|path| folder.join(path)), ..self }
+    }
+
+    /// Whether a job from the API may connect there. A connection lends it the operator's keys, so no wildcard stands
+    /// for one; nor for what would make a URL lead to another host than it seems to.
+    pub(crate) fn allows(&self, place: &str) -> Result<(), String> {
+        let address = ["http://", "https://"]
+            .iter()
+            .find_map(|scheme| place.strip_prefix(scheme))
+            .unwrap_or(place)
+            .trim_end_matches('/');
+        let is_plain = !self.connections.contains_key(place)
+            && address.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._:[]".contains(&byte));
+        let is_allowed = self
+            .allowed
+            .iter()
+            .any(|allowed| allowed == place || is_plain && WildMatch::new_case_insensitive(allowed).matches(address));
+        is_allowed.then_some(()).ok_or_else(|| {
+            format!("a job from the API may not connect to {place:?}; the operator can add it to `allow`, under [api]")
+        })
     }
 
     /// A secret, or a part of a connection, such as `crm.password`.
@@ -134,7 +174,7 @@ impl LiveDirectory {
         *self.0.lock() = Arc::new(directory);
     }
 
-    pub(super) fn get(&self) -> Arc<Directory> {
+    pub(crate) fn get(&self) -> Arc<Directory> {
         self.0.lock().clone()
     }
 }

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use sluis_hub::{HashKey, Hub, LogstoreSettings, Parts, Principal, QualifiedName};
+use sluis_hub::{HashKey, Hub, Limits, LogstoreSettings, Parts, Principal, QualifiedName, QueryLimits, Write};
 use sluis_io::ManualClock;
-use sluis_log::group::{self, GroupLimits};
+use sluis_log::group;
 use sluis_log::{Batch, Field};
 use sluis_store::{LocalOptions, LocalStore};
 use tempfile::TempDir;
@@ -23,7 +23,11 @@ impl Fixture {
         let (folder, clock) = (TempDir::new().expect("a folder"), Arc::new(ManualClock::new(jiff::Timestamp::now())));
         let options = LocalOptions { clock: clock.clone(), ..LocalOptions::default() };
         let store = Arc::new(LocalStore::open(folder.path(), options).expect("it opens"));
-        let limits = GroupLimits::default();
+        let limits = Limits {
+            shard_bytes_per_second: 1,
+            query: QueryLimits { max_memory_bytes: 1 << 20, max_seconds: 600 },
+            ..Limits::default()
+        };
         let hub = Hub::new(Parts {
             store: store.clone(),
             catalog: store.clone(),
@@ -39,7 +43,11 @@ impl Fixture {
     pub(crate) async fn write(&self, key: Option<HashKey>) {
         let mut logs = Batch::new();
         logs.push([Field::new("a", "1")]);
-        let group = group::encode(&logs, 0, self.hub.limits()).groups.remove(0);
-        self.hub.write(ROOT, &self.name, key, group, None).await.expect("it is stored");
+        self.write_logs(key, &logs).await;
+    }
+
+    pub(crate) async fn write_logs(&self, key: Option<HashKey>, logs: &Batch<'_>) {
+        let groups = group::encode(logs, 0, self.hub.limits()).groups;
+        self.hub.write(ROOT, &self.name, Write { key, groups, ..Write::default() }).await.expect("it is stored");
     }
 }

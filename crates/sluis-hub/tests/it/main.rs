@@ -1,4 +1,7 @@
-//! The hub's operations, on a local store with a clock that the tests move.
+//! The hub, on a real folder and a clock that the test moves.
 
+mod access;
+mod consumers;
 mod fixture;
 mod logstores;
+mod search;

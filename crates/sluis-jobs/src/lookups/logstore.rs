@@ -1,5 +1,6 @@
 //! A logstore of this hub as a rule's table.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -7,10 +8,11 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use sluis_hub::{Action, Hub, Principal, QualifiedName};
 use sluis_io::blocking;
-use sluis_log::{Arena, Batch, Needs, group};
+use sluis_log::group::{self, GroupError};
+use sluis_log::{Arena, Batch, Needs};
 use sluis_rules::request::{Logstore, Schedule};
 use sluis_rules::{Request, RowSelection, Supply, Table, TableBuilder};
-use sluis_store::{Cursor, Envelope, LogstoreId, ReadLimits, ShardAddress};
+use sluis_store::{Cursor, LogstoreId, ReadLimits, ShardAddress};
 
 use super::{Loader, Opened, Provider};
 use crate::{ConnectorError, PIECE_BYTES};
@@ -24,7 +26,10 @@ pub(crate) struct WithLogstores {
 
 impl Provider for WithLogstores {
     fn open(&self, request: &Request) -> Result<Opened, ConnectorError> {
-        let Request::Logstore(request) = request else { return self.others.open(request) };
+        let request = match request {
+            Request::Logstore(own) if self.others.leaves_to_hub(own) => own,
+            other => return self.others.open(other),
+        };
         let (hub, who, name) = (self.hub.clone(), self.who.clone(), request.name.parse()?);
         let from = request.from.map_or(Ok(hub.clock().now()), Timestamp::from_second)?;
         let to = request.to.map_or(Ok(Timestamp::MAX), Timestamp::from_second)?;
@@ -80,22 +85,28 @@ impl Loader for Puller {
         let oldest = held.as_ref().and_then(|held| held.oldest).or(groups.first().map(|group| group.arrived));
         let (selection, old) = (self.request.selection.clone(), held.map(|held| held.table));
         let before = old.clone();
-        let new = blocking(move || rows(&selection, &groups, before.as_deref())).await?.map(Arc::new);
+        let unpacker = logstore.clone();
+        let build =
+            move || table_of_groups(&selection, groups.iter().map(|stored| unpacker.unpack(stored)), before.as_deref());
+        let new = blocking(build).await?.map(Arc::new);
         self.held = new.clone().or(old).map(|table| Held { table, logstore: logstore.id, cursors, oldest });
         Ok(new.map(Supply::Table))
     }
 
     fn schedule(&self) -> Schedule {
-        let schedule = self.request.schedule;
-        Schedule { interval: schedule.interval.filter(|_| self.request.to.is_none()), ..schedule }
+        self.request.following()
     }
 }
 
-/// `old` with these logs, unless they change nothing.
-fn rows(selection: &RowSelection, groups: &[Envelope], old: Option<&Table>) -> Result<Option<Table>, ConnectorError> {
+/// `old` with the logs of these uncompressed groups, unless they change nothing.
+pub fn table_of_groups<'g>(
+    selection: &RowSelection,
+    groups: impl Iterator<Item = Result<Cow<'g, [u8]>, GroupError>>,
+    old: Option<&Table>,
+) -> Result<Option<Table>, ConnectorError> {
     let mut table = TableBuilder::new(selection, &[])?;
-    for stored in groups {
-        let (raw, arena, mut logs) = (stored.group.unpack()?, Arena::new(), Batch::new());
+    for raw in groups {
+        let (raw, arena, mut logs) = (raw?, Arena::new(), Batch::new());
         group::decode(&raw, &[], &arena, &Needs::All, &mut logs)?;
         for log in logs.iter() {
             let fields = log.fields().iter().filter_map(|field| Some((field.name, field.value?)));

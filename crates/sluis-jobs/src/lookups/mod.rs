@@ -18,6 +18,7 @@ use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::logstore::WithLogstores;
+pub use self::logstore::table_of_groups;
 pub use self::provider::{KeyedLookup, Loader, Opened, Provider};
 use crate::{ConnectorError, with_causes};
 

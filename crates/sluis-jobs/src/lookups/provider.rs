@@ -3,13 +3,18 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use sluis_rules::request::Schedule;
+use sluis_rules::request::{Logstore, Schedule};
 use sluis_rules::{Request, Supply};
 
 use crate::ConnectorError;
 
 /// What a job may take from outside.
 pub trait Provider: Send + Sync {
+    /// Whether the logstore is one of the job's own hub, if it has one.
+    fn leaves_to_hub(&self, _: &Logstore) -> bool {
+        true
+    }
+
     /// Does no I/O yet.
     fn open(&self, request: &Request) -> Result<Opened, ConnectorError>;
 }

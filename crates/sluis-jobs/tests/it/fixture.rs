@@ -22,7 +22,7 @@ pub(crate) fn name(logstore: &str) -> QualifiedName {
 pub(crate) async fn open_hub(disk: &SimulatedDisk) -> Arc<Hub> {
     let options = LocalOptions { disk: Arc::new(disk.clone()), journal_bytes: 4096, ..LocalOptions::default() };
     let store = Arc::new(LocalStore::open(Path::new("/data"), options).expect("it opens"));
-    let (clock, limits) = (Arc::new(SystemClock), group::GroupLimits::default());
+    let (clock, limits) = (Arc::new(SystemClock), sluis_hub::Limits::default());
     let hub = Hub::new(Parts { store: store.clone(), catalog: store, clock, root_key: None, limits });
     for logstore in ["raw", "even", "odd"] {
         hub.ensure_logstore(&Principal::Root, &name(logstore), 2, &LogstoreSettings::default())
@@ -34,14 +34,11 @@ pub(crate) async fn open_hub(disk: &SimulatedDisk) -> Arc<Hub> {
 
 pub(crate) fn job(job: &str, input: Input, rule: Option<&str>, targets: Vec<(Option<&str>, Destination)>) -> Job {
     Job {
-        name: job.into(),
-        principal: Principal::Root,
-        input,
         rule: rule.map(|rule| Arc::new(Dialect::Spl.compile(rule).expect("it compiles"))),
-        provider: Arc::new(Provided::default()),
+
         limits: Limits { max_value_bytes: 100, ..Limits::default() },
         targets: targets.into_iter().map(|(target, to)| (Target::new(target), to)).collect(),
-        dead_letters: name("dead"),
+        ..Job::new(job.into(), input, Arc::new(Provided::default()), name("dead"))
     }
 }
 

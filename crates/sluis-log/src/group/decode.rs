@@ -22,7 +22,20 @@ pub fn decode<'a>(
     push_logs(raw, &shared, arena, needs, batch).inspect_err(|_| batch.truncate(before))
 }
 
-fn metadata<'a>(raw: &'a [u8], arena: &'a Arena) -> Result<Vec<Field<'a>>, GroupError> {
+/// The uncompressed groups of a `LogGroupList` message.
+pub fn split_list(list: &[u8]) -> Result<Vec<&[u8]>, GroupError> {
+    let (mut reader, mut groups) = (Reader(list), Vec::new());
+    while let Some(field) = reader.next_field()? {
+        // A list has its groups where a group has its logs.
+        if let (wire::GROUP_LOG, Payload::Bytes(group)) = field {
+            groups.push(group);
+        }
+    }
+    Ok(groups)
+}
+
+/// The topic, source and tags of an uncompressed group.
+pub fn metadata<'a>(raw: &'a [u8], arena: &'a Arena) -> Result<Vec<Field<'a>>, GroupError> {
     let mut fields = Vec::new();
     let mut reader = Reader(raw);
     while let Some(field) = reader.next_field()? {

@@ -57,6 +57,11 @@ pub fn encode(batch: &Batch<'_>, now: u32, limits: &GroupLimits) -> Encoded {
     encoded
 }
 
+/// Adds a tag to an uncompressed group.
+pub fn push_tag(raw_group: &mut Vec<u8>, key: &str, value: &str) {
+    wire::write_pair(raw_group, wire::GROUP_TAG, key.as_bytes(), value.as_bytes());
+}
+
 /// Adds an uncompressed group to a `LogGroupList` message.
 pub fn push_to_list(list: &mut Vec<u8>, raw_group: &[u8]) {
     wire::write_bytes(list, wire::LIST_GROUP, raw_group);

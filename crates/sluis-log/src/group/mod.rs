@@ -7,8 +7,8 @@ mod encode;
 mod packed;
 mod wire;
 
-pub use decode::decode;
-pub use encode::{Encoded, Rejection, encode, push_to_list};
+pub use decode::{decode, metadata, split_list};
+pub use encode::{Encoded, Rejection, encode, push_tag, push_to_list};
 pub use packed::{GroupLimits, PackedGroup};
 
 /// Why bytes are not an acceptable log group.
@@ -22,6 +22,9 @@ pub enum GroupError {
         /// The limit.
         limit: usize,
     },
+    /// Its logs are too many for its tags, of which each log gets all when it is read.
+    #[error("the logs would have more than {0} tags in all")]
+    TooManyFields(usize),
     /// The bytes do not decompress.
     #[error("the log group is {0}")]
     Decompress(#[from] crate::DecompressError),

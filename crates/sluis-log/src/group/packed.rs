@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::GroupError;
 use super::wire::{self, Payload, Reader};
-use crate::{Codec, DecompressError};
+use crate::{Codec, DecompressError, Log, reserved};
 
 /// The sizes past which a log group is refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
@@ -25,6 +25,19 @@ impl Default for GroupLimits {
     /// The limits of SLS.
     fn default() -> Self {
         Self { max_group_bytes: 10 << 20, max_key_bytes: 128, max_value_bytes: 1 << 20 }
+    }
+}
+
+impl GroupLimits {
+    /// How many fields the logs of one write may have.
+    pub fn max_fields(&self) -> usize {
+        self.max_group_bytes / 2
+    }
+
+    /// Whether a client could send this log's keys and values.
+    pub fn check(&self, log: Log<'_, '_>) -> Result<(), GroupError> {
+        let tagless = |name| <[u8]>::strip_prefix(name, reserved::TAG_PREFIX.as_bytes()).unwrap_or(name);
+        log.fields().iter().try_for_each(|field| check_pair(tagless(field.name), field.value.unwrap_or_default(), self))
     }
 }
 
@@ -51,7 +64,7 @@ impl PackedGroup {
             return Err(GroupError::TooLarge { size: raw_size, limit });
         }
         let raw = codec.decompress(&bytes, raw_size)?;
-        let (mut logs, mut earliest, mut latest) = (0, u32::MAX, 0);
+        let (mut logs, mut tags, mut earliest, mut latest) = (0, 0, u32::MAX, 0);
         let mut reader = Reader(&raw);
         while let Some(field) = reader.next_field()? {
             match field {
@@ -64,14 +77,19 @@ impl PackedGroup {
                     let (key, value) = wire::read_pair(tag)?;
                     check_pair(key, value, limits)?;
                     check_text(value, "the value of a tag")?;
+                    tags += 1;
                 }
                 (tag, Payload::Bytes(text)) => {
                     if let Some((_, name)) = wire::GROUP_TEXTS.iter().find(|text| text.0 == tag) {
                         check_text(text, name)?;
+                        tags += 1;
                     }
                 }
                 _ => {}
             }
+        }
+        if logs as usize * tags > limits.max_fields() {
+            return Err(GroupError::TooManyFields(limits.max_fields()));
         }
         let times = earliest.min(latest)..=latest;
         Ok(Self { codec, raw_size: raw_size as u32, logs, times, bytes })

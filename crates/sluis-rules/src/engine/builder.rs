@@ -24,6 +24,8 @@ pub(crate) struct Builder {
     places: Vec<usize>,
     /// The fields of the input that are looked at; `None` for all.
     needs: Option<BTreeSet<String>>,
+    /// Every field that is looked at by its name.
+    named: BTreeSet<String>,
     /// How often the rule has looked at the log so far.
     pub(crate) looks: usize,
     targets: BTreeSet<Option<String>>,
@@ -50,6 +52,7 @@ impl Builder {
             steps,
             places,
             needs,
+            named: BTreeSet::new(),
             looks: 0,
             targets,
             requests,
@@ -69,6 +72,7 @@ impl Builder {
     /// The next step looks at this field.
     pub(crate) fn reads(&mut self, name: &str) {
         self.looks += 1;
+        self.named.insert(name.to_owned());
         if let Some(needs) = self.needs.as_mut().filter(|_| !self.is_projected) {
             needs.insert(name.to_owned());
         }
@@ -178,6 +182,7 @@ impl Builder {
             derived: self.derived,
             preparations: self.preparations,
             is_dynamic: self.is_dynamic,
+            named: self.named.into_iter().collect(),
             summary: None,
             targets: self.targets.into_iter().collect(),
         }

@@ -27,6 +27,8 @@ pub struct Program {
     pub(super) steps: Vec<Step>,
     pub(super) style: &'static Style,
     pub(super) needs: Needs,
+    /// The fields that it looks at by name, whether they are the input's or its own.
+    pub(crate) named: Vec<String>,
     pub(super) targets: Vec<Option<String>>,
     pub(super) requests: Vec<Expr>,
     pub(super) derived: Vec<BTreeSet<usize>>,

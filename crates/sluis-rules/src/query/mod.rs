@@ -56,8 +56,8 @@ enum Node {
     /// As that, but the name's case does not count, and `a.b` is also a key in the JSON of `a`.
     Key(String, Test),
     AnyValue(Test),
-    /// Of any name or value, but a tag's.
-    FullText(Test),
+    /// Of the names and values of those fields.
+    FullText(Test, search::FullText),
 }
 
 #[derive(Debug)]
@@ -71,6 +71,14 @@ enum Test {
 impl Query {
     pub(crate) fn matches(&self, fields: &impl Fields) -> Result<bool, Fault> {
         self.root.matches(fields)
+    }
+
+    pub(crate) fn is_trivial(&self) -> bool {
+        matches!(&self.root, Node::All(parts) if parts.is_empty())
+    }
+
+    pub(crate) fn may_match(&self, has_word: &impl Fn(&[u8]) -> bool) -> bool {
+        self.root.may_match(has_word)
     }
 
     /// The fields that it looks at, unless that may be any.
@@ -124,7 +132,20 @@ impl Node {
                 })
             }
             Self::AnyValue(test) => finds(fields.all(), true, |(_, value)| test.passes(value)),
-            Self::FullText(test) => finds(fields.all().flat_map(tokens::full_text), true, |text| test.passes(text)),
+            Self::FullText(test, counted) => {
+                finds(fields.all().flat_map(|field| counted.of(field)), true, |text| test.passes(text))
+            }
+        }
+    }
+
+    fn may_match(&self, has_word: &impl Fn(&[u8]) -> bool) -> bool {
+        match self {
+            Self::All(parts) => parts.iter().all(|part| part.may_match(has_word)),
+            Self::Any(parts) => parts.iter().any(|part| part.may_match(has_word)),
+            // Text inside JSON may be escaped, and so have other words than it has outside.
+            Self::Key(key, Test::Tokens(test)) if !key.contains('.') => test.may_pass(has_word),
+            Self::FullText(Test::Tokens(test), _) => test.may_pass(has_word),
+            _ => true,
         }
     }
 

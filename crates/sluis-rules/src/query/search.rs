@@ -1,13 +1,15 @@
 //! The syntax of log search. A value matches whole tokens, and neighbours must all match.
 
 use std::ops::Bound;
+use std::sync::Arc;
 
-use sluis_log::reserved::TAG_PREFIX;
+use sluis_log::reserved::{self, TAG_PREFIX};
 
-use super::tokens::{self, TokenTest};
+use super::tokens::{TokenTest, Tokenizer};
 use super::{COMPARISONS, Node, Query, Test, Text, unescaped};
 use crate::engine::{Fault, fault};
 use crate::kernels::glob::{Glob, Wildcards};
+use crate::search::index::{Column, Index};
 
 const WILDCARDS: Wildcards = Wildcards { any_run: '*', any_one: Some('?'), escape: None };
 
@@ -23,17 +25,49 @@ pub(crate) fn length_in(rule: &str) -> usize {
     end.map_or(rule.len(), |(at, _)| at)
 }
 
-pub(crate) fn parse(source: &str) -> Result<Query, Fault> {
+/// Without an index every field can be searched, as text with the usual delimiters or as a number.
+pub(crate) fn parse(source: &str, index: Option<&Index>) -> Result<Query, Fault> {
     let mut text = Text::new(source);
-    let root = if text.rest.is_empty() { Node::All(Vec::new()) } else { alternatives(&mut text, None)? };
+    let root =
+        if text.rest.is_empty() { Node::All(Vec::new()) } else { alternatives(&mut text, Scope { index, key: None })? };
     text.finish(source, root)
 }
 
 /// Bare values are looked for under `key`, or else in the full text.
-fn alternatives(text: &mut Text<'_>, key: Option<&str>) -> Result<Node, Fault> {
+#[derive(Clone, Copy)]
+struct Scope<'s> {
+    index: Option<&'s Index>,
+    key: Option<&'s str>,
+}
+
+/// How a field is searched.
+enum Reading {
+    Tokens(Arc<Tokenizer>),
+    Number,
+    /// Metadata without an index, which matches whole and in its own case.
+    Whole,
+}
+
+impl Scope<'_> {
+    /// The field that a key stands for.
+    fn field(self, key: &str) -> Result<(String, Reading), Fault> {
+        let Some(index) = self.index else { return Ok((key.into(), Reading::Tokens(Arc::default()))) };
+        let Some(Column { field, path, kind, cutting }) = index.column(key) else {
+            let reading = if reserved::is_time(key.as_bytes()) { Reading::Number } else { Reading::Whole };
+            let unknown = || {
+                fault!("`{key}` has no index; give it one, or put the text in quotes to search the full text for it")
+            };
+            return reserved::is_reserved(key.as_bytes()).then(|| (key.into(), reading)).ok_or_else(unknown);
+        };
+        let name = path.map_or(field.into(), |path| format!("{field}.{path}"));
+        Ok((name, if kind.is_number() { Reading::Number } else { Reading::Tokens(cutting.tokenizer()) }))
+    }
+}
+
+fn alternatives(text: &mut Text<'_>, scope: Scope<'_>) -> Result<Node, Fault> {
     let (mut any, mut all) = (Vec::new(), Vec::new());
     loop {
-        all.push(item(text, key)?);
+        all.push(item(text, scope)?);
         let is_last = text.is_at_end();
         if is_last || text.eat("or") {
             any.push(Node::joined(std::mem::take(&mut all), Node::All));
@@ -46,21 +80,21 @@ fn alternatives(text: &mut Text<'_>, key: Option<&str>) -> Result<Node, Fault> {
     }
 }
 
-fn item(text: &mut Text<'_>, key: Option<&str>) -> Result<Node, Fault> {
+fn item(text: &mut Text<'_>, scope: Scope<'_>) -> Result<Node, Fault> {
     if text.eat("not") {
-        return text.nested(|text| item(text, key)).map(|node| Node::Not(node.into()));
+        return text.nested(|text| item(text, scope)).map(|node| Node::Not(node.into()));
     }
     if text.eat("(") {
-        return text.nested(|text| alternatives(text, key)).and_then(|node| text.expect(")").map(|()| node));
+        return text.nested(|text| alternatives(text, scope)).and_then(|node| text.expect(")").map(|()| node));
     }
     let mut ahead = *text;
     if let Some(key) = name(&mut ahead)
-        && let Some(clause) = clause(&mut ahead, key)?
+        && let Some(clause) = clause(&mut ahead, &key, scope)?
     {
         *text = ahead;
         return Ok(clause);
     }
-    value(text, key)
+    value(text, scope)
 }
 
 fn name(text: &mut Text<'_>) -> Option<String> {
@@ -70,11 +104,12 @@ fn name(text: &mut Text<'_>) -> Option<String> {
 }
 
 /// `None` if no operator comes next.
-fn clause(text: &mut Text<'_>, key: String) -> Result<Option<Node>, Fault> {
+fn clause(text: &mut Text<'_>, key: &str, scope: Scope<'_>) -> Result<Option<Node>, Fault> {
     let test = if let Some(operator) = COMPARISONS.into_iter().find(|operator| text.eat(operator)) {
         Test::comparison(operator, text.number()?)
     } else if text.eat(":") {
-        return if text.rest.starts_with('(') { item(text, Some(&key)) } else { value(text, Some(&key)) }.map(Some);
+        let scope = Scope { key: Some(key), ..scope };
+        return if text.rest.starts_with('(') { item(text, scope) } else { value(text, scope) }.map(Some);
     } else if text.eat("in") && text.rest.starts_with(['[', '(']) {
         let bound = |is_closed| if is_closed { Bound::Included } else { Bound::Excluded };
         let low = bound(text.take(1) == "[")(text.number()?);
@@ -87,34 +122,95 @@ fn clause(text: &mut Text<'_>, key: String) -> Result<Option<Node>, Fault> {
     } else {
         return Ok(None);
     };
-    Ok(Some(Node::Key(key, test)))
+    let (name, reading) = scope.field(key)?;
+    let has_numbers = scope.index.is_none() || matches!(reading, Reading::Number);
+    Ok(Some(if has_numbers { Node::Key(name, test) } else { Node::Any(Vec::new()) }))
 }
 
-fn value(text: &mut Text<'_>, key: Option<&str>) -> Result<Node, Fault> {
-    let place = |test| match key {
-        Some(key) => Node::Key(key.into(), test),
-        None => Node::FullText(test),
-    };
+/// A value as it was written.
+struct Sought {
+    text: String,
+    is_phrase: bool,
+    has_wildcards: bool,
+}
+
+impl Sought {
+    /// With `place` for where each test is made.
+    fn in_tokens(&self, tokenizer: Arc<Tokenizer>, place: impl Fn(Test) -> Node) -> Result<Node, Fault> {
+        let glob = |token: String| match self.has_wildcards {
+            true if token.starts_with(['*', '?']) => {
+                Err(fault!("`{token}` begins with a wildcard, which a search cannot"))
+            }
+            true => Glob::new(&token, WILDCARDS),
+            false => Ok(Glob::Exact(token)),
+        };
+        let globs =
+            tokenizer.of_query(&self.text, self.has_wildcards).into_iter().map(glob).collect::<Result<Vec<_>, _>>()?;
+        let node = |globs| place(Test::Tokens(TokenTest { globs, tokenizer: tokenizer.clone() }));
+        if self.is_phrase || globs.is_empty() {
+            return Ok(node(globs));
+        }
+        Ok(Node::joined(globs.into_iter().map(|glob| node(vec![glob])).collect(), Node::All))
+    }
+
+    fn in_field(&self, (name, reading): (String, Reading)) -> Result<Node, Fault> {
+        let test = match reading {
+            _ if self.has_wildcards && self.text == "*" => Test::Glob(Glob::new("*", WILDCARDS)?),
+            Reading::Tokens(tokenizer) => return self.in_tokens(tokenizer, |test| Node::Key(name.clone(), test)),
+            Reading::Number => Test::comparison("=", Text::new(&self.text).number()?),
+            Reading::Whole if self.has_wildcards => Test::Glob(Glob::new(&self.text, WILDCARDS)?),
+            Reading::Whole => Test::Glob(Glob::Exact(self.text.clone())),
+        };
+        Ok(Node::Key(name, test))
+    }
+}
+
+fn value(text: &mut Text<'_>, scope: Scope<'_>) -> Result<Node, Fault> {
     let is_phrase = text.rest.starts_with("#\"") && text.eat("#");
     let quoted = text.quoted()?;
-    let written = unescaped(quoted.map_or_else(|| text.bare("()"), Ok)?).to_lowercase();
-    let globs: Vec<_> = match quoted {
-        Some(_) => {
-            tokens::of(written.as_bytes()).map(|token| Glob::Exact(String::from_utf8_lossy(token).into())).collect()
-        }
-        None if written == "*" && key.is_none() => return Ok(Node::All(Vec::new())),
-        None if written == "*" => Vec::new(),
-        None => {
-            let words = written.split(|next: char| next != '?' && next.is_ascii() && tokens::is_delimiter(next as u8));
-            let glob = |word: &str| match word.starts_with(['*', '?']) {
-                true => Err(fault!("`{word}` begins with a wildcard, which a search cannot")),
-                false => Glob::new(word, WILDCARDS),
-            };
-            words.filter(|word| !word.is_empty()).map(glob).collect::<Result<_, _>>()?
-        }
+    let sought = Sought {
+        text: unescaped(quoted.map_or_else(|| text.bare("()"), Ok)?),
+        is_phrase,
+        has_wildcards: quoted.is_none(),
     };
-    if is_phrase || globs.is_empty() {
-        return Ok(place(Test::Tokens(TokenTest(globs))));
+    let Some(index) = scope.index.filter(|_| scope.key.is_none() && (quoted.is_some() || sought.text != "*")) else {
+        return match scope.key {
+            Some(key) => sought.in_field(scope.field(key)?),
+            None if quoted.is_none() && sought.text == "*" => Ok(Node::All(Vec::new())),
+            None => sought.in_tokens(Arc::default(), |test| Node::FullText(test, FullText::default())),
+        };
+    };
+    let (numbers, texts): (Vec<_>, Vec<_>) = index.keys.iter().partition(|(_, key)| key.kind.is_number());
+    let Some(line) = &index.line else {
+        return texts
+            .into_iter()
+            .map(|(name, _)| sought.in_field(scope.field(name)?))
+            .collect::<Result<_, _>>()
+            .map(Node::Any);
+    };
+    let excluded = numbers.into_iter().map(|(name, _)| name).chain(&line.exclude_keys).cloned().collect();
+    let fields = FullText { included: line.include_keys.clone(), excluded };
+    sought.in_tokens(line.cutting.tokenizer(), |test| Node::FullText(test, fields.clone()))
+}
+
+/// The fields in which a bare word is looked for.
+#[derive(Clone, Debug, Default)]
+pub(super) struct FullText {
+    /// All, if there are none.
+    included: Vec<String>,
+    excluded: Vec<String>,
+}
+
+impl FullText {
+    /// A field's name and its value, if they count. Of the metadata only the source does.
+    pub(super) fn of<'f>(&self, (name, value): (&'f [u8], &'f [u8])) -> impl Iterator<Item = &'f [u8]> {
+        let is_in = |names: &[String]| names.iter().any(|own| own.as_bytes() == name);
+        let is_content = !reserved::is_reserved(name)
+            && !is_in(&self.excluded)
+            && (self.included.is_empty() || is_in(&self.included));
+        is_content
+            .then_some(name)
+            .into_iter()
+            .chain((is_content || name == reserved::SOURCE.as_bytes()).then_some(value))
     }
-    Ok(Node::joined(globs.into_iter().map(|glob| place(Test::Tokens(TokenTest(vec![glob])))).collect(), Node::All))
 }

@@ -66,7 +66,7 @@ fn search(reader: &mut Reader<'_>) -> Checked<Stage> {
     let (start, text) = (reader.at(), reader.advance(query::search::length_in(reader.rest())));
     let mend = "what stands before the first `|` is a search; `*` is every log";
     let query = Expr::prepared(
-        query::search::parse(text).map_err(|fault| Mistake::new(&reader.since(start), fault).mend(mend))?,
+        query::search::parse(text, None).map_err(|fault| Mistake::new(&reader.since(start), fault).mend(mend))?,
     );
     Ok(Box::new(move |Lowering { builder, .. }| {
         builder.reads_all();

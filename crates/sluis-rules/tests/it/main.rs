@@ -5,3 +5,4 @@ mod examples;
 mod fixture;
 mod limits;
 mod scripts;
+mod search;

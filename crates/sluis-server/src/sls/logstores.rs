@@ -1,9 +1,11 @@
 //! The calls on logstores.
 
 use axum::Json;
-use sluis_hub::{Action, Logstore, LogstoreSettings, QualifiedName, QueryMode, Telemetry};
+use axum::response::{IntoResponse, Response};
+use sluis_hub::{Action, Cut, Logstore, LogstoreSettings, QualifiedName, QueryMode, Telemetry};
 use sluis_protocol::message::{self, LogstoreList, ShardStatus};
 use sluis_protocol::{ApiError, ErrorCode};
+use sluis_store::ShardId;
 
 use crate::call::Call;
 use crate::refusal::{Reply, invalid};
@@ -21,11 +23,11 @@ pub(super) async fn create(call: Call) -> Reply {
     Ok(())
 }
 
-pub(super) async fn get(call: Call) -> Reply<Json<message::Logstore>> {
+pub(super) async fn get(call: Call) -> Reply<Response> {
     if let Some(kind) = call.query.get("type") {
-        return Err(invalid(format_args!("Sluis does not serve type={kind} on a logstore")));
+        return super::search::by_type(&call, kind).await;
     }
-    Ok(Json(describe(&*call.hub.logstore_for(&call.who, Action::GetLogStore, &call.logstore()?)?)))
+    Ok(Json(describe(&*call.hub.logstore_for(&call.who, Action::GetLogStore, &call.logstore()?)?)).into_response())
 }
 
 pub(super) async fn list(call: Call) -> Reply<Json<LogstoreList>> {
@@ -58,6 +60,30 @@ pub(super) async fn delete(call: Call) -> Reply {
 pub(super) async fn shards(call: Call) -> Reply<Json<Vec<message::Shard>>> {
     let logstore = call.hub.logstore_for(&call.who, Action::ListShards, &call.logstore()?)?;
     Ok(Json(logstore.shards.iter().map(describe_shard).collect()))
+}
+
+pub(super) async fn reshard(call: Call) -> Reply<Json<Vec<message::Shard>>> {
+    let (name, shard) = (call.logstore()?, ShardId(call.part("shard", ErrorCode::ShardNotExist)?));
+    let shards = match call.query.required("action")? {
+        "merge" => call.hub.merge_shard(&call.who, &name, shard).await?,
+        "split" => {
+            let evenly = call
+                .query
+                .whole_number("shardCount")?
+                .filter(|&count| count > 0)
+                .unwrap_or(2)
+                .try_into()
+                .unwrap_or(u32::MAX);
+            let cut = call
+                .query
+                .get("key")
+                .map_or(Ok(Cut::Evenly(evenly)), |key| key.parse().map(Cut::At))
+                .map_err(invalid)?;
+            call.hub.split_shard(&call.who, &name, shard, cut).await?
+        }
+        other => return Err(invalid(format_args!("action is {other:?}, and must be split or merge"))),
+    };
+    Ok(Json(shards.iter().map(describe_shard).collect()))
 }
 
 fn describe_shard(shard: &sluis_hub::Shard) -> message::Shard {
@@ -101,7 +127,9 @@ fn change_for(given: &message::Logstore) -> Result<impl Fn(&mut LogstoreSettings
         settings.max_split_shards = given.max_split_shard.unwrap_or(settings.max_split_shards);
         settings.mode = mode.unwrap_or(settings.mode);
         settings.telemetry = telemetry.unwrap_or(settings.telemetry);
-        settings.ingest_processor = given.processor_id.clone().or(settings.ingest_processor.take());
+        settings.ingest_processor =
+            given.processor_id.clone().or(settings.ingest_processor.take()).filter(|name| !name.is_empty());
+        settings.cls_topic_id = given.cls_topic_id.clone().or(settings.cls_topic_id.take());
         let opaque = given
             .others
             .iter()
@@ -125,6 +153,7 @@ fn describe(logstore: &Logstore) -> message::Logstore {
         mode: name_of(&MODES, settings.mode),
         telemetry_type: name_of(&TELEMETRY, settings.telemetry),
         processor_id: settings.ingest_processor,
+        cls_topic_id: settings.cls_topic_id,
         create_time: Some(logstore.created.as_second()),
         last_modify_time: Some(logstore.modified.as_second()),
         others: settings.opaque.into_iter().collect(),

@@ -1,15 +1,16 @@
 //! GetCursor, GetCursorTime and PullLogs, which share a route.
 
 use axum::Json;
-use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
-use sluis_hub::{QualifiedName, Start};
+use sluis_hub::{Action, HubError, Logstore, Processing, ProcessorKind, QualifiedName, Start};
 use sluis_io::blocking;
-use sluis_log::group::push_to_list;
+use sluis_log::group::{GroupError, push_to_list};
 use sluis_protocol::compression::NamedCodec;
 use sluis_protocol::{ErrorCode, cursor, header, message};
 use sluis_store::{Cursor, Page, ReadLimits, ShardId};
 
+use super::{compressed, named};
 use crate::call::Call;
 use crate::refusal::{Reply, invalid};
 
@@ -42,9 +43,15 @@ fn start(from: &str) -> Reply<Start> {
 }
 
 async fn pull(call: &Call, name: &QualifiedName, shard: ShardId, from: Cursor) -> Reply<Response> {
-    if call.query.get("query").or(call.query.get("processor")).is_some() {
-        return Err(invalid("Sluis does not serve pulls with a query or a processor"));
-    }
+    let logstore = call.hub.logstore_for(&call.who, Action::GetCursorOrData, name)?;
+    let processing = match (call.query.get("query"), call.query.get("processor")) {
+        (Some(_), Some(_)) => return Err(invalid("give a query or a processor, not both")),
+        (Some(spl), None) => Some(call.hub.processing(spl)?),
+        (None, processor) => processor
+            .map(|own| call.hub.stored_processing(&name.project, ProcessorKind::Consume, own))
+            .transpose()
+            .map_err(invalid)?,
+    };
     let end = call.query.get("end_cursor").or(call.query.get("endCursor")).map(cursor::decode).transpose()?;
     let count = call.query.whole_number("count")?.unwrap_or(MAX_PULL.groups).min(MAX_PULL.groups);
     let groups = end.map_or(count, |end| count.min(end.saturating_sub(from.0) as usize));
@@ -55,19 +62,34 @@ async fn pull(call: &Call, name: &QualifiedName, shard: ShardId, from: Cursor) -
         page.next = page.next.min(end);
     }
     let codec = NamedCodec::accepted_by(&call.headers);
-    blocking(move || reply(&page, codec)).await
+    Ok(blocking(move || reply(&page, &logstore, processing, codec)).await.map_err(HubError::from)?)
 }
 
-fn reply(page: &Page, codec: Option<NamedCodec>) -> Reply<Response> {
-    let mut list = Vec::with_capacity(page.groups.iter().map(|stored| stored.group.raw_size as usize + 8).sum());
+fn reply(
+    page: &Page,
+    logstore: &Logstore,
+    processing: Option<Processing>,
+    codec: Option<NamedCodec>,
+) -> Result<Response, GroupError> {
+    let raw_size = page.groups.iter().map(|stored| stored.group.raw_size as usize).sum::<usize>();
+    let (mut list, mut groups, mut logs, mut failed) = (Vec::with_capacity(raw_size + 8 * page.groups.len()), 0, 0, 0);
     for stored in &page.groups {
-        let raw = stored.group.unpack().map_err(|cause| ErrorCode::InternalServerError.because(cause.to_string()))?;
-        push_to_list(&mut list, &raw);
+        let raw = logstore.unpack(stored)?;
+        let Some(processed) = processing.as_ref().map(|processing| processing.run(&raw)).transpose()? else {
+            push_to_list(&mut list, &raw);
+            groups += 1;
+            continue;
+        };
+        for group in &processed.groups {
+            push_to_list(&mut list, &group.unpack()?);
+            logs += group.logs;
+        }
+        (groups, failed) = (groups + processed.groups.len(), failed + processed.failed);
     }
     let mut headers = vec![
-        (axum::http::header::CONTENT_TYPE, "application/x-protobuf".into()),
+        named("content-type", "application/x-protobuf"),
         (header::CURSOR, cursor::encode(page.next.0)),
-        (header::COUNT, page.groups.len().to_string()),
+        (header::COUNT, groups.to_string()),
         (header::BODY_RAW_SIZE, list.len().to_string()),
         (header::END_OF_CURSOR, u8::from(page.next >= page.bounds.end.cursor).to_string()),
     ];
@@ -75,9 +97,14 @@ fn reply(page: &Page, codec: Option<NamedCodec>) -> Reply<Response> {
         headers.push((header::READ_LAST_CURSOR, last.cursor.to_string()));
         headers.push((header::CURSOR_TIME, last.arrived.as_second().to_string()));
     }
-    if let Some(NamedCodec { name, codec }) = codec {
-        headers.push((header::COMPRESS_TYPE, name.into()));
-        list = codec.compress(&list);
+    if processing.is_some() {
+        let raw_logs = page.groups.iter().map(|stored| u64::from(stored.group.logs)).sum::<u64>();
+        headers.extend([
+            named("x-log-rawdatacount", page.groups.len()),
+            named("x-log-rawdatasize", raw_size),
+            named("x-log-rawdatalines", raw_logs),
+        ]);
+        headers.extend([named("x-log-resultlines", logs), named("x-log-failedlines", failed)]);
     }
-    Ok((AppendHeaders(headers), axum::body::Body::from(list)).into_response())
+    Ok(compressed(headers, list, codec))
 }

@@ -1,25 +1,56 @@
-//! PutLogs.
+//! PutLogs: one group, a batch of them, or JSON.
 
-use sluis_hub::Action;
+use axum::body::Bytes;
+use axum::http::header::CONTENT_TYPE;
+use prost::Message;
+use sluis_hub::Write;
 use sluis_io::blocking;
 use sluis_log::Codec;
-use sluis_log::group::PackedGroup;
+use sluis_log::group::{GroupLimits, PackedGroup};
 use sluis_protocol::compression::Compression;
-use sluis_protocol::header;
+use sluis_protocol::message::{Package, PackageList};
+use sluis_protocol::{ErrorCode, header};
 
-use crate::call::Call;
+use super::tracking;
+use crate::call::{Call, too_large};
+use crate::ingest;
 use crate::refusal::{Reply, invalid};
 
 pub(super) async fn put_logs(call: Call) -> Reply {
-    let name = call.logstore()?;
-    call.hub.logstore_for(&call.who, Action::PostLogStoreLogs, &name)?;
-    if call.query.get("processor").is_some() || header::text(&call.headers, header::MODE).is_some() {
-        return Err(invalid("Sluis does not serve writes with a processor or with x-log-mode"));
-    }
+    let (name, limits, body) = (call.logstore()?, *call.hub.limits(), call.body.clone());
+    call.hub.logstore_to_write(&call.who, &name)?;
     let key = call.query.get("key").map(str::parse).transpose().map_err(invalid)?;
-    let plain = Compression { codec: Codec::None, raw_size: call.body.len() };
-    let (Compression { codec, raw_size }, limits) =
-        (Compression::claimed_by(&call.headers)?.unwrap_or(plain), *call.hub.limits());
-    let group = blocking(move || PackedGroup::check(codec, raw_size, call.body, &limits)).await?;
-    Ok(call.hub.write(&call.who, &name, key, group, call.client).await?)
+    let is_json = header::text(&call.headers, CONTENT_TYPE).is_some_and(|kind| kind.starts_with("application/json"));
+    let groups = match header::text(&call.headers, header::MODE).as_deref() {
+        Some("batch_group") => blocking(move || unbatch(body, &limits)).await?,
+        Some(other) => return Err(invalid(format_args!("x-log-mode is {other:?}, and must be batch_group"))),
+        None if is_json => ingest::groups(&call, tracking::read_group::<true>).await?,
+        None => {
+            let Compression { codec, raw_size } = Compression::claimed_by(&call.headers)?
+                .unwrap_or(Compression { codec: Codec::None, raw_size: body.len() });
+            vec![blocking(move || PackedGroup::check(codec, raw_size, body, &limits)).await?]
+        }
+    };
+    let write = Write { groups, key, processor: call.query.get("processor").map(Into::into), client: call.client };
+    Ok(call.hub.write(&call.who, &name, write).await?)
+}
+
+/// Together the groups may be twice as large as one, which is more than any client sends.
+fn unbatch(body: Bytes, limits: &GroupLimits) -> Reply<Vec<PackedGroup>> {
+    let malformed = |why: String| ErrorCode::PostBodyInvalid.because(format!("not a list of packages: {why}"));
+    let packages = PackageList::decode(body).map_err(|cause| malformed(cause.to_string()))?.packages;
+    if packages.iter().map(|package| package.raw_size as usize).sum::<usize>() > 2 * limits.max_group_bytes {
+        return Err(too_large(2 * limits.max_group_bytes).into());
+    }
+    let check = |Package { data, raw_size, codec }| {
+        let known = [Codec::None, Codec::Deflate, Codec::Lz4, Codec::Zstd].get(codec.unwrap_or(2) as usize);
+        let codec = *known.ok_or_else(|| malformed("a codec is unknown".into()))?;
+        Ok(PackedGroup::check(
+            codec,
+            if codec == Codec::None { Bytes::len(&data) } else { raw_size as usize },
+            data,
+            limits,
+        )?)
+    };
+    packages.into_iter().map(check).collect()
 }

@@ -73,8 +73,8 @@ impl LocalStore {
 
 #[async_trait]
 impl Store for LocalStore {
-    async fn append(&self, append: Append) -> Result<(), CommitError> {
-        submit(&self.requests, None, Commit { appends: vec![append], state: Vec::new() }).await
+    async fn append_all(&self, appends: Vec<Append>) -> Result<(), CommitError> {
+        submit(&self.requests, None, Commit { appends, state: Vec::new() }).await
     }
 
     async fn open_writer(&self, id: &WriterId) -> Result<(Box<dyn Writer>, State), StoreError> {

@@ -1,7 +1,9 @@
 //! The commands, one module each: its `Arguments` and its `execute`.
 
 mod functions;
+mod hub;
 mod init;
+mod inputs;
 mod options;
 mod preview;
 mod run;
@@ -33,6 +35,20 @@ pub(crate) enum Command {
     /// Look at Iceberg tables
     #[command(subcommand)]
     Table(table::Arguments),
+    /// Write files or standard input to a logstore
+    Put(hub::put::Arguments),
+    /// Show a logstore's logs as they arrive
+    Tail(hub::tail::Arguments),
+    /// Find logs, or sum them up
+    Search(hub::search::Arguments),
+    /// Make, change and look at logstores
+    Logstore(hub::logstore::Arguments),
+    /// See how jobs are doing, and manage the saved ones
+    Job(hub::job::Arguments),
+    /// Manage keys, policies and roles
+    Key(hub::access::Arguments),
+    /// See whether a hub needs a person
+    Status(hub::status::Arguments),
 }
 
 impl Command {
@@ -45,11 +61,18 @@ impl Command {
             Self::Preview(arguments) => preview::execute(arguments),
             Self::Test(arguments) => test::execute(arguments),
             Self::Functions(arguments) => functions::execute(arguments),
+            Self::Put(arguments) => on_runtime(hub::put::execute(arguments)),
+            Self::Tail(arguments) => on_runtime(hub::tail::execute(arguments)),
+            Self::Search(arguments) => on_runtime(hub::search::execute(arguments)),
+            Self::Logstore(arguments) => on_runtime(hub::logstore::execute(arguments)),
+            Self::Job(arguments) => on_runtime(hub::job::execute(arguments)),
+            Self::Key(arguments) => on_runtime(hub::access::execute(arguments)),
+            Self::Status(arguments) => on_runtime(hub::status::execute(arguments)),
             Self::Table(arguments) => on_runtime(table::execute(arguments)),
         }
     }
 }
 
-fn on_runtime(command: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
+fn on_runtime<T>(command: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
     tokio::runtime::Runtime::new()?.block_on(command)
 }

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use sluis_connectors::Outside;
+use sluis_hub::AccessKey;
 use sluis_log::text::{Format, TextFormat, TextSettings};
 use sluis_rules::Dialect;
 
@@ -112,5 +113,13 @@ pub(crate) struct DataOptions {
 impl DataOptions {
     pub(crate) fn dir(&self) -> &Path {
         &self.data_dir
+    }
+}
+
+pub(crate) fn key_from_environment() -> anyhow::Result<Option<AccessKey>> {
+    match ["SLUIS_KEY_ID", "SLUIS_KEY_SECRET"].map(|name| std::env::var(name).ok().filter(|value| !value.is_empty())) {
+        [Some(id), Some(secret)] => Ok(Some(AccessKey { id, secret: secret.into() })),
+        [None, None] => Ok(None),
+        _ => bail!("set both SLUIS_KEY_ID and SLUIS_KEY_SECRET, or neither"),
     }
 }

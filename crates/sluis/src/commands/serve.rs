@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
-use futures::future::try_join_all;
+use anyhow::{Context, anyhow};
+use futures::future::join_all;
 use sluis_hub::AccessKey;
 use sluis_jobs::Mode;
+use sluis_server::{Server, Tls};
 use tokio::net::TcpListener;
 
-use super::options::DataOptions;
+use super::options::{DataOptions, key_from_environment};
 use crate::config::Config;
 use crate::failure::{Failure, OrRefuse};
 use crate::node::{Node, open_store, stop_on_signal};
@@ -25,18 +26,43 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     data: DataOptions,
 
-    /// Where to take requests; it may be given more than once
+    /// Where to take requests; with https:// before it, over TLS. It may be given more than once
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7570")]
     listen: Vec<String>,
+
+    /// The certificate and its chain, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+
+    /// Its private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+
+    /// Make a certificate for these names, such as localhost,*.logs.example, and keep it in the data folder
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', conflicts_with = "tls_cert")]
+    tls_self_signed: Vec<String>,
 }
 
-pub(crate) async fn execute(Arguments { config, data, listen }: Arguments) -> Result<(), Failure> {
-    let config = config.map(|path| Config::load(&path, data.dir())).transpose().or_refuse()?.unwrap_or_default();
+pub(crate) async fn execute(
+    Arguments { config, data, listen, tls_cert, tls_key, tls_self_signed }: Arguments,
+) -> Result<(), Failure> {
+    let config = config.map_or_else(|| Ok(Config::default()), |path| Config::load(&path, data.dir())).or_refuse()?;
     let (given_key, stop) = (key_from_environment().or_refuse()?, stop_on_signal()?);
+    let mut tls = tls_cert.zip(tls_key).map(|(chain, key)| Tls::from_files(&chain, &key)).transpose().or_refuse()?;
+    if listen.iter().any(|address| address.starts_with("https://")) != (tls.is_some() || !tls_self_signed.is_empty()) {
+        return Err(anyhow!(
+            "--listen https://HOST:PORT goes with --tls-cert and --tls-key, or with --tls-self-signed"
+        ))
+        .or_refuse();
+    }
     let mut listeners = Vec::new();
     for address in &listen {
-        match TcpListener::bind(address).await {
-            Ok(listener) => listeners.push(listener),
+        let (scheme, place) = address
+            .split_once("://")
+            .filter(|(scheme, _)| ["http", "https"].contains(scheme))
+            .unwrap_or(("http", address));
+        match TcpListener::bind(place).await {
+            Ok(listener) => listeners.push((scheme, listener.local_addr()?, listener)),
             Err(cause) => {
                 // The likeliest cause is a hub on this very folder, and the store can say which.
                 if data.dir().exists() {
@@ -50,24 +76,21 @@ pub(crate) async fn execute(Arguments { config, data, listen }: Arguments) -> Re
     if given_key.is_none() {
         tracing::info!("the root key is in {}", AccessKey::path_in(data.dir()).display());
     }
-    let root_key = given_key.map_or_else(|| AccessKey::kept_in(data.dir()), Ok).or_refuse()?;
+    if !tls_self_signed.is_empty() {
+        let (own, certificate) = Tls::kept_in(data.dir(), tls_self_signed).or_refuse()?;
+        tracing::info!("clients can trust {}; delete it to have a new one made", certificate.display());
+        tls = Some(own);
+    }
+    let (root_key, limits) =
+        (given_key.map_or_else(|| AccessKey::kept_in(data.dir()), Ok).or_refuse()?, config.server_limits);
     let node = Node::start(store, config, Some(root_key)).await?;
 
-    let servers = listeners.into_iter().map(async |listener| {
-        tracing::info!("listening on http://{}", listener.local_addr()?);
-        sluis_server::serve(node.hub.clone(), node.runner.clone(), listener, stop.clone())
-            .await
-            .inspect_err(|_| stop.cancel())
+    let server = Server::new(node.hub.clone(), node.jobs.clone(), data.dir().into(), limits);
+    let serving = listeners.into_iter().map(|(scheme, address, listener)| {
+        tracing::info!("listening on {scheme}://{address}");
+        tokio::spawn(server.clone().serve(listener, tls.clone().filter(|_| scheme == "https"), stop.clone()))
     });
-    let (served, ()) = tokio::join!(try_join_all(servers), node.work(Mode::Follow, &stop));
+    let (served, ()) = tokio::join!(join_all(serving), node.work(Mode::Follow, &stop));
     node.hub.store().close().await;
-    Ok(served.map(drop)?)
-}
-
-fn key_from_environment() -> anyhow::Result<Option<AccessKey>> {
-    match ["SLUIS_KEY_ID", "SLUIS_KEY_SECRET"].map(|name| std::env::var(name).ok().filter(|value| !value.is_empty())) {
-        [Some(id), Some(secret)] => Ok(Some(AccessKey { id, secret: secret.into() })),
-        [None, None] => Ok(None),
-        _ => bail!("set both SLUIS_KEY_ID and SLUIS_KEY_SECRET, or neither"),
-    }
+    Ok(served.into_iter().try_for_each(|ended| ended)?)
 }

@@ -2,17 +2,17 @@
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::num::NonZero;
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow};
 
-use sluis_jobs::PIECE_BYTES;
-use sluis_log::text::{Ending, Format, TextChunk, TextFormat, TextReader, unzipped};
+use sluis_log::text::{Format, TextChunk};
 use sluis_log::{Arena, Batch, Chunk, Decoded, Field, Needs, json};
 
+use super::inputs::{Inputs, STANDARD_INPUT};
 use super::options::{InputOptions, RuleOptions};
 use crate::failure::{Failure, OrRefuse};
 use crate::ordered;
@@ -21,7 +21,6 @@ use crate::standalone::Standalone;
 
 /// How much of a failed log its report quotes.
 const QUOTED_BYTES: usize = 200;
-const STANDARD_INPUT: &str = "-";
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
@@ -51,15 +50,13 @@ struct Transformed {
 
 pub(crate) fn execute(Arguments { rule, threads, files, input }: Arguments) -> Result<(), Failure> {
     let (format, rule) = (input.or_format(Format::Jsonl).or_refuse()?, rule.load().or_refuse()?);
-    for path in files.iter().filter(|&path| path != STANDARD_INPUT) {
-        check(path).with_context(|| format!("cannot read {}", path.display())).or_refuse()?;
-    }
+    let mut inputs = Inputs::new(&files, format).or_refuse()?;
     let threads =
         threads.and_then(|count| NonZero::new(count.into())).map_or_else(std::thread::available_parallelism, Ok)?;
 
     // Past the line buffer of `Stdout`, which would search and split every write.
     let mut out = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    let (progress, mut inputs) = (Progress::start(), Inputs { paths: files.iter(), format, open: None });
+    let progress = Progress::start();
     if rule.program.is_scan() {
         return Ok(scan(&rule, inputs, progress, out)?);
     }
@@ -81,39 +78,6 @@ pub(crate) fn execute(Arguments { rule, threads, files, input }: Arguments) -> R
     let summary = format!("{} passed, {} dropped, {} failed", number(passed), number(dropped), number(failed));
     progress.finish(passed + dropped + failed, summary);
     if failed == 0 { Ok(()) } else { Err(anyhow!("{} failed", counted(failed, "log")).into()) }
-}
-
-/// Without opening it, which would disturb a named pipe.
-fn check(path: &Path) -> anyhow::Result<()> {
-    ensure!(!path.metadata()?.is_dir(), "it is a folder");
-    Ok(())
-}
-
-struct Inputs<'p> {
-    paths: std::slice::Iter<'p, PathBuf>,
-    format: TextFormat,
-    open: Option<(TextReader<Box<dyn Read + Send>>, String)>,
-}
-
-impl Inputs<'_> {
-    /// The next chunk, and the name of its file.
-    fn next(&mut self) -> anyhow::Result<Option<(TextChunk, String)>> {
-        loop {
-            if let Some((reader, origin)) = &mut self.open
-                && let Some(chunk) = reader.next(Ending::Final).with_context(|| format!("cannot read {origin}"))?
-            {
-                return Ok(Some((chunk, origin.clone())));
-            }
-            let Some(path) = self.paths.next() else { return Ok(None) };
-            let (input, origin) = if path == STANDARD_INPUT {
-                (unzipped(io::stdin()), "standard input".into())
-            } else {
-                (File::open(path).and_then(unzipped), path.display().to_string())
-            };
-            let input = input.with_context(|| format!("cannot read {origin}"))?;
-            self.open = Some((TextReader::new(input, &self.format, origin.clone(), PIECE_BYTES), origin));
-        }
-    }
 }
 
 /// For a rule that sums up its input. A record that cannot be read would make the sums wrong, so it ends the run.

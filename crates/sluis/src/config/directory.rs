@@ -18,12 +18,18 @@ pub(super) struct LookupsEntry {
     overlap_seconds: Option<u32>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ApiEntry {
+    allow: Vec<String>,
+}
+
 impl Entries {
     pub(super) fn directory(&self, document: &Document) -> Directory {
         let (secrets, connections, places) =
             (self.secrets.clone(), self.connections.clone(), self.lookups.places.clone());
         let overlap = self.lookups.overlap_seconds.map(|seconds| Duration::from_secs(seconds.into()));
-        Directory { secrets, connections, places, overlap }.anchored(&document.folder)
+        Directory { secrets, connections, places, overlap, allowed: self.api.allow.clone() }.anchored(&document.folder)
     }
 }
 

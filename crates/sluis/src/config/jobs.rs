@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use anyhow::{anyhow, bail, ensure};
 use serde::Deserialize;
-use sluis_connectors::{FileSource, IcebergSink, LiveDirectory, Outside};
-use sluis_hub::{Principal, QualifiedName};
+use sluis_connectors::{FileSource, IcebergSink, LiveDirectory, Outside, RemoteLogstore};
+use sluis_hub::QualifiedName;
 use sluis_jobs::{Destination, Input, Job, Target};
 use sluis_log::text::{Format, TextFormat, TextSettings};
 use sluis_rules::{Dialect, Limits, Program};
@@ -43,12 +43,29 @@ pub(super) struct JobEntry {
 struct SourceEntry {
     logstore: Option<QualifiedName>,
     files: Option<Vec<String>>,
+    sls: Option<RemoteEntry>,
     format: Option<Format>,
     encoding: Option<String>,
     delimiter: Option<String>,
     skip_rows: Option<u64>,
     multiline_start: Option<String>,
     max_line_bytes: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RemoteEntry {
+    connection: String,
+    logstore: QualifiedName,
+}
+
+impl RemoteEntry {
+    fn into_logstore(self, around: &Surroundings<'_>) -> anyhow::Result<Arc<RemoteLogstore>> {
+        Ok(Arc::new(
+            RemoteLogstore::by_connection(self.connection, self.logstore, around.directory.clone())
+                .map_err(|cause| anyhow!(cause))?,
+        ))
+    }
 }
 
 #[derive(Deserialize)]
@@ -64,6 +81,7 @@ struct RuleEntry {
 #[serde(rename_all = "snake_case")]
 enum SinkEntry {
     Logstore(QualifiedName),
+    Sls(RemoteEntry),
     Iceberg(IcebergEntry),
 }
 
@@ -110,7 +128,8 @@ impl JobEntry {
             parameters.entry(key.into()).or_insert_with(|| value.into());
         }
         let stand_in = rule.as_ref().and_then(|rule| Some(around.document.folder.join(rule.get_ref().table.as_ref()?)));
-        let provider = Arc::new(Outside { directory: around.directory.clone(), parameters, stand_in });
+        let provider =
+            Arc::new(Outside { directory: around.directory.clone(), parameters, stand_in, is_restricted: false });
         let rule = rule.map(|rule| around.build(rule, RuleEntry::compile)).transpose()?.map(Arc::new);
         let mut targets = BTreeMap::new();
         for (target, entry) in
@@ -125,22 +144,14 @@ impl JobEntry {
             targets.insert(target, around.build(entry, SinkEntry::into_destination)?);
         }
         let dead_letters = dead_letters.map_or_else(|| DEFAULT_DEAD_LETTERS.parse(), Ok)?;
-        Ok(Job {
-            name,
-            principal: Principal::Root,
-            input,
-            rule,
-            provider,
-            limits: around.limits,
-            targets,
-            dead_letters,
-        })
+        Ok(Job { rule, limits: around.limits, targets, ..Job::new(name, input, provider, dead_letters) })
     }
 }
 
 impl SourceEntry {
     fn into_input(self, around: &Surroundings<'_>) -> anyhow::Result<Input> {
-        let Self { logstore, files, format, encoding, delimiter, skip_rows, multiline_start, max_line_bytes } = self;
+        let Self { logstore, files, sls, format, encoding, delimiter, skip_rows, multiline_start, max_line_bytes } =
+            self;
         let settings = TextSettings {
             format: format.unwrap_or_default(),
             skip_rows: skip_rows.unwrap_or(0),
@@ -149,20 +160,19 @@ impl SourceEntry {
             multiline_start,
             max_line_bytes,
         };
-        match (logstore, files) {
-            (Some(name), None) => {
-                ensure!(
-                    settings == TextSettings::default() && format.is_none(),
-                    "a format and its settings are for `files`"
-                );
-                Ok(Input::Logstore(name))
-            }
-            (None, Some(patterns)) if !patterns.is_empty() => Ok(Input::Outside(Arc::new(FileSource::new(
+        ensure!(
+            files.is_some() || settings == TextSettings::default() && format.is_none(),
+            "a format and its settings are for `files`"
+        );
+        match (logstore, files, sls) {
+            (Some(name), None, None) => Ok(Input::Logstore(name)),
+            (None, None, Some(remote)) => Ok(Input::Outside(remote.into_logstore(around)?)),
+            (None, Some(patterns), None) if !patterns.is_empty() => Ok(Input::Outside(Arc::new(FileSource::new(
                 &patterns,
                 &around.document.folder,
                 TextFormat::new(&settings)?,
             )?))),
-            _ => bail!("a source has either `logstore`, or `files` with a pattern or more"),
+            _ => bail!("a source has either `logstore`, `sls`, or `files` with a pattern or more"),
         }
     }
 }
@@ -184,6 +194,7 @@ impl SinkEntry {
     fn into_destination(self, around: &Surroundings<'_>) -> anyhow::Result<Destination> {
         Ok(match self {
             Self::Logstore(name) => Destination::Logstore(name),
+            Self::Sls(remote) => Destination::Outside(remote.into_logstore(around)?),
             Self::Iceberg(IcebergEntry {
                 table,
                 columns,

@@ -9,12 +9,12 @@ use std::path::Path;
 
 use serde::Deserialize;
 use sluis_connectors::{Connection, LiveDirectory, SecretSource};
-use sluis_hub::{Hub, HubError, Logstore, LogstoreSettings, Principal, QualifiedName};
+use sluis_hub::{Hub, HubError, Limits, Logstore, LogstoreSettings, Principal, QualifiedName};
 use sluis_jobs::JobSet;
 use sluis_log::group::GroupLimits;
 use toml::Spanned;
 
-use self::directory::LookupsEntry;
+use self::directory::{ApiEntry, LookupsEntry};
 pub(crate) use self::directory::{Rereader, read_directory};
 use self::document::Document;
 use self::jobs::JobEntry;
@@ -28,6 +28,7 @@ struct Entries {
     secrets: BTreeMap<String, SecretSource>,
     connections: BTreeMap<String, Connection>,
     lookups: LookupsEntry,
+    api: ApiEntry,
 }
 
 #[derive(Deserialize)]
@@ -36,6 +37,7 @@ struct LogstoreEntry {
     name: QualifiedName,
     shards: Option<u32>,
     ttl_days: Option<u32>,
+    cls_topic_id: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -43,6 +45,9 @@ struct LogstoreEntry {
 struct LimitsEntry {
     write: GroupLimits,
     rule: sluis_rules::Limits,
+    query: sluis_hub::QueryLimits,
+    server: sluis_server::Limits,
+    shard_bytes_per_second: Option<u64>,
 }
 
 /// A config that has been checked.
@@ -50,7 +55,9 @@ struct LimitsEntry {
 pub(crate) struct Config {
     logstores: Vec<LogstoreEntry>,
     pub(crate) jobs: JobSet,
-    pub(crate) write_limits: GroupLimits,
+    pub(crate) limits: Limits,
+    pub(crate) server_limits: sluis_server::Limits,
+    pub(crate) directory: LiveDirectory,
     pub(crate) rereader: Option<Rereader>,
 }
 
@@ -62,6 +69,7 @@ impl LogstoreEntry {
     /// What is left out stays as it is.
     fn applied_to(&self, mut settings: LogstoreSettings) -> LogstoreSettings {
         settings.set_ttl_days(self.ttl_days.unwrap_or(settings.ttl_days));
+        settings.cls_topic_id = self.cls_topic_id.clone().or(settings.cls_topic_id);
         settings
     }
 }
@@ -72,7 +80,14 @@ impl Config {
         let (entries, directory) = (document.parse::<Entries>()?, LiveDirectory::default());
         directory.set(entries.directory(&document));
         let (Entries { logstore, job, limits, .. }, rereader) = (entries, Some(Rereader::new(path, directory.clone())));
-        let mut config = Self { write_limits: limits.write, rereader, ..Self::default() };
+        let LimitsEntry { write, rule, query, server: server_limits, shard_bytes_per_second } = limits;
+        let limits = Limits {
+            write,
+            rule,
+            query,
+            shard_bytes_per_second: shard_bytes_per_second.unwrap_or(Limits::default().shard_bytes_per_second),
+        };
+        let mut config = Self { limits, server_limits, directory: directory.clone(), rereader, ..Self::default() };
         for entry in logstore {
             let (span, entry) = (entry.span(), entry.into_inner());
             Logstore::check(entry.shards(), &entry.applied_to(LogstoreSettings::default()))

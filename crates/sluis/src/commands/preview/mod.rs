@@ -21,7 +21,9 @@ use crate::standalone::{Standalone, object};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
-#[command(after_help = "Sample logs come on standard input: one JSON object, a list of them, or lines.")]
+#[command(
+    after_help = "Sample logs come on standard input: one JSON object, a list of them, or lines. Or they come from --logstore."
+)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     rule: RuleOptions,
@@ -37,6 +39,9 @@ pub(crate) struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
+
+    #[command(flatten)]
+    stored: samples::Stored,
 
     #[command(flatten)]
     input: InputOptions,
@@ -60,14 +65,15 @@ struct Fate {
     error: Option<String>,
 }
 
-pub(crate) fn execute(Arguments { rule, mapping, sink: _, json, input }: Arguments) -> Result<(), Failure> {
+pub(crate) fn execute(Arguments { rule, mapping, sink: _, json, stored, input }: Arguments) -> Result<(), Failure> {
     let subject = mapping
         .map_or_else(
             || rule.load().map(Subject::Rule),
             |path| layout(&path).map(|layout| Subject::Mapping(layout.into())),
         )
         .or_refuse()?;
-    let (arena, bytes) = (Arena::new(), text::few_bytes(io::stdin()).context("cannot read the sample").or_refuse()?);
+    let typed = || text::few_bytes(io::stdin()).context("cannot read the sample").or_refuse();
+    let (arena, bytes) = (Arena::new(), stored.fetch().unwrap_or_else(typed)?);
     let logs = samples::parse(&bytes, &input, &arena).or_refuse()?;
     let fates = match &subject {
         Subject::Rule(rule) if rule.program.is_scan() => return Ok(show_rows(&rule.rows(&logs)?, logs.len(), json)?),

@@ -2,13 +2,59 @@
 
 use anyhow::{Context, anyhow, bail};
 use serde_json::Value;
+use sluis_hub::QualifiedName;
 use sluis_jobs::PIECE_BYTES;
 use sluis_log::text::{Ending, Format, TextReader, decode_whole};
 use sluis_log::{Arena, Batch, Chunk, Field, Needs, json};
 
+use crate::commands::hub::{self, HubOptions};
 use crate::commands::options::InputOptions;
+use crate::failure::Failure;
 
 const ORIGIN: &str = "standard input";
+
+/// Samples from a logstore.
+#[derive(clap::Args)]
+pub(super) struct Stored {
+    /// Take the samples from this PROJECT/LOGSTORE
+    #[arg(long, value_name = "NAME", conflicts_with = "input_format")]
+    logstore: Option<QualifiedName>,
+
+    /// Of arrival: Unix seconds, a time, or how long ago
+    #[arg(long, value_name = "TIME", value_parser = hub::seconds, default_value = "15m", requires = "logstore")]
+    from: i64,
+
+    /// The first time that is left out
+    #[arg(long, value_name = "TIME", value_parser = hub::seconds, default_value = "now", requires = "logstore")]
+    to: i64,
+
+    /// How many logs to take
+    #[arg(long, value_name = "N", default_value_t = 100, requires = "logstore")]
+    limit: usize,
+
+    #[command(flatten)]
+    hub: HubOptions,
+}
+
+impl Stored {
+    /// As a JSON array, if a logstore is named.
+    pub(super) fn fetch(&self) -> Option<Result<Vec<u8>, Failure>> {
+        let logstore = hub::parts(self.logstore.as_ref()?);
+        Some(crate::commands::on_runtime(async {
+            let (client, mut logs) = (self.hub.connect()?, Ok(Vec::new()));
+            for shard in hub::settled(client.shards(logstore).await)? {
+                let cursor = hub::settled(client.cursor(logstore, shard.shard_id, &self.from.to_string()).await)?;
+                let take = |list: bytes::Bytes| {
+                    logs = std::mem::replace(&mut logs, Ok(Vec::new()))
+                        .and_then(|earlier| hub::logs_in(&list).map(|more| [earlier, more].concat()));
+                    logs.as_ref().is_ok_and(|logs| logs.len() < self.limit)
+                };
+                hub::settled(client.pull_until(logstore, shard.shard_id, cursor, &self.to.to_string(), take).await)?;
+            }
+            Ok(Value::from_iter(logs?.into_iter().take(self.limit)).to_string().into_bytes())
+        }))
+    }
+}
 
 /// Without a format, what begins like JSON is JSON, and anything else is lines of text.
 pub(super) fn parse<'a>(bytes: &[u8], options: &InputOptions, arena: &'a Arena) -> anyhow::Result<Batch<'a>> {

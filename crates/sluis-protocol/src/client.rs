@@ -1,0 +1,302 @@
+//! A client of a hub, or of Simple Log Service itself.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT_ENCODING, CONTENT_TYPE, HOST};
+use http::{HeaderMap, HeaderName, Method, StatusCode};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use sluis_io::{Backoff, Secret};
+use sluis_log::group::PackedGroup;
+
+use crate::compression::{Compression, NamedCodec};
+use crate::signature::{Scheme, sign};
+use crate::{header, message};
+
+const ATTEMPTS: u32 = 5;
+const PATIENCE: Duration = Duration::from_mins(1);
+const PAGE: usize = 500;
+const MAX_REPLY_BYTES: usize = 256 << 20;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// What a request is signed with.
+#[derive(Clone, Debug)]
+pub struct Credentials {
+    /// Names the key.
+    pub key_id: String,
+    /// Never sent.
+    pub secret: Secret,
+    /// Comes with a temporary key.
+    pub token: Option<Secret>,
+}
+
+/// Asked before each request, so that a temporary key can be renewed.
+pub type Keys = Arc<dyn Fn() -> Result<Credentials, Cause> + Send + Sync>;
+
+/// Why a call has no result.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum ClientError {
+    #[error("{code}: {message}")]
+    Refused { status: StatusCode, code: String, message: String },
+    #[error("cannot reach {endpoint}")]
+    Unreachable { endpoint: String, source: reqwest::Error },
+    #[error("{0}")]
+    Other(#[from] Cause),
+}
+
+fn other(cause: impl Into<Cause>) -> ClientError {
+    ClientError::Other(cause.into())
+}
+
+/// One request.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    method: Method,
+    project: Option<String>,
+    path: String,
+    query: Vec<(&'static str, String)>,
+    headers: Vec<(HeaderName, String)>,
+    body: Bytes,
+}
+
+impl Call {
+    /// The parts of the path are encoded here.
+    pub fn new(method: Method, project: Option<&str>, path: &[&str]) -> Self {
+        const RESERVED: &percent_encoding::AsciiSet =
+            &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+        let parts =
+            Vec::from_iter(path.iter().map(|part| percent_encoding::utf8_percent_encode(part, RESERVED).to_string()));
+        Self { method, project: project.map(Into::into), path: format!("/{}", parts.join("/")), ..Self::default() }
+    }
+
+    /// With a parameter.
+    pub fn with(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.query.push((name, value.to_string()));
+        self
+    }
+
+    /// With a body of JSON.
+    pub fn json(self, body: &impl Serialize) -> Self {
+        self.body("application/json", serde_json::json!(body).to_string().into())
+    }
+
+    fn body(mut self, kind: &str, body: Bytes) -> Self {
+        self.headers.push((CONTENT_TYPE, kind.into()));
+        Self { body, ..self }
+    }
+}
+
+/// A logstore, by its project and its name.
+pub type Logstore<'a> = [&'a str; 2];
+
+/// What a pull gave.
+pub struct Pulled {
+    /// A `LogGroupList`, uncompressed.
+    pub list: Bytes,
+    /// Where to go on.
+    pub next: String,
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    endpoint: reqwest::Url,
+    /// The project is named in a header, and not in the host.
+    is_direct: bool,
+    keys: Keys,
+    scheme: Scheme,
+}
+
+impl Client {
+    /// An IP address or a host of one label is connected to as it is, by HTTP unless the endpoint says otherwise. Any
+    /// other host gets the project before it, and HTTPS. With a region, requests are signed by version 4.
+    pub fn new(endpoint: &str, region: Option<String>, keys: Keys) -> Result<Self, ClientError> {
+        let parse = |usual: &str| {
+            reqwest::Url::parse(&if endpoint.contains("://") {
+                endpoint.into()
+            } else {
+                format!("{usual}://{endpoint}")
+            })
+        };
+        let invalid = |cause| other(format!("{endpoint:?} is not an endpoint: {cause}"));
+        let is_direct = parse("http").map_err(invalid)?.domain().is_none_or(|host| !host.contains('.'));
+        let builder = reqwest::Client::builder()
+            .timeout(PATIENCE)
+            .connect_timeout(PATIENCE / 6)
+            .redirect(reqwest::redirect::Policy::none());
+        let http = if is_direct { builder.no_proxy() } else { builder }.build().map_err(other)?;
+        let scheme = region.map_or(Scheme::V1Sha1, |region| Scheme::V4 { region });
+        Ok(Self {
+            http,
+            endpoint: parse(if is_direct { "http" } else { "https" }).map_err(invalid)?,
+            is_direct,
+            keys,
+            scheme,
+        })
+    }
+
+    /// Gives the reply's headers, and its body uncompressed. A passing fault is tried again, so a write may be stored twice.
+    pub async fn send(&self, call: &Call) -> Result<(HeaderMap, Bytes), ClientError> {
+        let mut backoff = Backoff::default();
+        for _ in 1..ATTEMPTS {
+            match self.send_once(call).await {
+                Err(ClientError::Refused { status, .. })
+                    if status.is_server_error() || status == StatusCode::FORBIDDEN => {}
+                Err(ClientError::Unreachable { .. }) => {}
+                settled => return settled,
+            }
+            backoff.wait().await;
+        }
+        self.send_once(call).await
+    }
+
+    fn request(&self, call: &Call) -> Result<reqwest::Request, Cause> {
+        let (mut url, credentials) = (self.endpoint.join(&call.path)?, (self.keys)()?);
+        if let Some(project) = call.project.as_ref().filter(|_| !self.is_direct) {
+            url.set_host(Some(&format!("{project}.{}", self.endpoint.host_str().unwrap_or_default())))?;
+        }
+        if !call.query.is_empty() {
+            url.query_pairs_mut().extend_pairs(&call.query);
+        }
+        let project = call.project.clone().filter(|_| self.is_direct).map(|project| (header::PROJECT, project));
+        let token = credentials.token.map(|token| (header::SECURITY_TOKEN, token.expose().into()));
+        let own =
+            [(HOST, url.authority().into()), (header::API_VERSION, "0.6.0".into()), (ACCEPT_ENCODING, "lz4".into())];
+        let headers = own.into_iter().chain(project).chain(token).chain(call.headers.clone());
+        let request = headers.fold(http::Request::builder(), |request, (name, value)| request.header(name, value));
+        let mut request = request.method(&call.method).uri(url.as_str()).body(call.body.clone())?;
+        sign(&mut request, &self.scheme, &credentials.key_id, &credentials.secret, Timestamp::now())?;
+        Ok(request.try_into()?)
+    }
+
+    async fn send_once(&self, call: &Call) -> Result<(HeaderMap, Bytes), ClientError> {
+        let unreachable = |cause: reqwest::Error| ClientError::Unreachable {
+            endpoint: self.endpoint.authority().into(),
+            source: cause.without_url(),
+        };
+        let (mut reply, mut body) = (self.http.execute(self.request(call)?).await.map_err(unreachable)?, Vec::new());
+        while let Some(chunk) = reply.chunk().await.map_err(unreachable)?.filter(|_| body.len() <= MAX_REPLY_BYTES) {
+            body.extend_from_slice(&chunk);
+        }
+        let (status, headers) = (reply.status(), reply.headers().clone());
+        if status != StatusCode::OK {
+            let error = serde_json::from_slice::<Value>(&body).unwrap_or_default();
+            let [code, message] = ["errorCode", "errorMessage"].map(|key| error[key].as_str().map(String::from));
+            return Err(ClientError::Refused {
+                status,
+                code: code.unwrap_or(status.to_string()),
+                message: message.unwrap_or("it is not SLS that answers".into()),
+            });
+        }
+        let compression =
+            Compression::claimed_by(&headers).map_err(other)?.filter(|compression| compression.raw_size > 0);
+        if compression.map_or(body.len(), |compression| compression.raw_size) > MAX_REPLY_BYTES {
+            return Err(other(format!("the reply is larger than {MAX_REPLY_BYTES} bytes")));
+        }
+        let body = match compression {
+            Some(Compression { codec, raw_size }) => codec.decompress(&body, raw_size).map_err(other)?.into_owned(),
+            None if headers.contains_key(header::COMPRESS_TYPE) => Vec::new(),
+            None => body,
+        };
+        Ok((headers, body.into()))
+    }
+
+    /// The reply as JSON; null if it is empty.
+    pub async fn json<T: DeserializeOwned>(&self, call: Call) -> Result<T, ClientError> {
+        let (_, body) = self.send(&call).await?;
+        serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(other)
+    }
+
+    /// The items under `key` of every page of a list.
+    pub async fn list(&self, call: Call, key: &str) -> Result<Vec<Value>, ClientError> {
+        let mut all = Vec::new();
+        loop {
+            let page: Value = self.json(call.clone().with("offset", all.len()).with("size", PAGE)).await?;
+            let items = page[key].as_array().cloned().unwrap_or_default();
+            let is_last = items.is_empty() || page["total"].as_u64() <= Some((all.len() + items.len()) as u64);
+            all.extend(items);
+            if is_last {
+                return Ok(all);
+            }
+        }
+    }
+
+    /// ListShards.
+    pub async fn shards(&self, [project, name]: Logstore<'_>) -> Result<Vec<message::Shard>, ClientError> {
+        self.json(Call::new(Method::GET, Some(project), &["logstores", name, "shards"])).await
+    }
+
+    fn on_shard([project, name]: Logstore<'_>, shard: u32, kind: &str) -> Call {
+        Call::new(Method::GET, Some(project), &["logstores", name, "shards", &shard.to_string()]).with("type", kind)
+    }
+
+    /// GetCursor: `from` is `begin`, `end` or Unix seconds.
+    pub async fn cursor(&self, logstore: Logstore<'_>, shard: u32, from: &str) -> Result<String, ClientError> {
+        Ok(self.json::<message::Cursor>(Self::on_shard(logstore, shard, "cursor").with("from", from)).await?.cursor)
+    }
+
+    /// PullLogs, with SPL if that is given.
+    pub async fn pull(
+        &self,
+        logstore: Logstore<'_>,
+        shard: u32,
+        cursor: &str,
+        end: Option<&str>,
+        spl: Option<&str>,
+    ) -> Result<Pulled, ClientError> {
+        let call = Self::on_shard(logstore, shard, "log").with("cursor", cursor).with("count", 1000);
+        let call = end.into_iter().fold(call, |call, end| call.with("end_cursor", end));
+        let (headers, list) = self
+            .send(&spl.into_iter().fold(call, |call, spl| call.with("query", spl).with("pullMode", "scan_on_stream")))
+            .await?;
+        Ok(Pulled {
+            list,
+            next: header::text(&headers, header::CURSOR).ok_or_else(|| other("the reply has no cursor"))?.into(),
+        })
+    }
+
+    /// Hands on each `LogGroupList` of a shard from a cursor up to a place, as for [`cursor`](Self::cursor), until
+    /// `take` gives false. Gives the cursor after them.
+    pub async fn pull_until(
+        &self,
+        logstore: Logstore<'_>,
+        shard: u32,
+        mut cursor: String,
+        to: &str,
+        mut take: impl FnMut(Bytes) -> bool,
+    ) -> Result<String, ClientError> {
+        let end = self.cursor(logstore, shard, to).await?;
+        while cursor != end {
+            let Pulled { list, next } = self.pull(logstore, shard, &cursor, Some(&end), None).await?;
+            if std::mem::replace(&mut cursor, next) == cursor || !take(list) {
+                break;
+            }
+        }
+        Ok(cursor)
+    }
+
+    /// PutLogs, to the shard that holds the key if there is one.
+    pub async fn put(
+        &self,
+        [project, name]: Logstore<'_>,
+        group: &PackedGroup,
+        key: Option<&str>,
+    ) -> Result<(), ClientError> {
+        let call =
+            Call::new(Method::POST, Some(project), &["logstores", name, "shards", key.map_or("lb", |_| "route")]);
+        let mut call = key
+            .into_iter()
+            .fold(call, |call, key| call.with("key", key))
+            .body("application/x-protobuf", group.bytes.clone());
+        call.headers.push((header::BODY_RAW_SIZE, group.raw_size.to_string()));
+        call.headers.extend(NamedCodec::of(group.codec).map(|named| (header::COMPRESS_TYPE, named.name.into())));
+        self.send(&call).await.map(drop)
+    }
+}

@@ -1,0 +1,89 @@
+//! A job in the protocol's JSON, as both families of routes have it. Keys that Sluis has no use for are kept.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::message::or_default;
+
+/// The part of a job that its owner writes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[expect(missing_docs, reason = "they are SLS's")]
+pub struct Definition {
+    #[serde(deserialize_with = "or_default")]
+    pub display_name: String,
+    #[serde(deserialize_with = "or_default")]
+    pub description: String,
+    pub configuration: Transformation,
+}
+
+/// What a transformation job does.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Transformation {
+    /// The source, in the job's project.
+    pub logstore: String,
+    /// The rule.
+    #[serde(deserialize_with = "or_default")]
+    pub script: String,
+    /// `SPL`, or empty for the `e_*` language.
+    #[serde(deserialize_with = "or_default")]
+    pub lang: String,
+    /// Of arrival, in Unix seconds; 0 is the oldest log.
+    #[serde(deserialize_with = "or_default")]
+    pub from_time: i64,
+    /// 0 is no end.
+    #[serde(deserialize_with = "or_default")]
+    pub to_time: i64,
+    /// For `res_local`.
+    #[serde(deserialize_with = "or_default")]
+    pub parameters: BTreeMap<String, Value>,
+    /// The first is the default target, unless `datasets` say otherwise.
+    pub sinks: Vec<Sink>,
+    /// To read with.
+    #[serde(flatten)]
+    pub rights: Rights,
+    /// All else.
+    #[serde(flatten)]
+    pub others: Map<String, Value>,
+}
+
+/// A target of a transformation job.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[expect(missing_docs, reason = "they are SLS's")]
+pub struct Sink {
+    pub name: String,
+    #[serde(deserialize_with = "or_default")]
+    pub endpoint: String,
+    #[serde(deserialize_with = "or_default")]
+    pub project: String,
+    pub logstore: String,
+    #[serde(deserialize_with = "or_default")]
+    pub datasets: Vec<String>,
+    #[serde(flatten)]
+    pub rights: Rights,
+    #[serde(flatten)]
+    pub others: Map<String, Value>,
+}
+
+/// A key pair or a role. Any part may be empty.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[expect(missing_docs, reason = "they are SLS's")]
+pub struct Rights {
+    #[serde(deserialize_with = "or_default")]
+    pub access_key_id: String,
+    #[serde(deserialize_with = "or_default")]
+    pub access_key_secret: String,
+    #[serde(deserialize_with = "or_default")]
+    pub role_arn: String,
+}
+
+impl std::fmt::Debug for Rights {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("Rights").field(&self.access_key_id).field(&self.role_arn).finish_non_exhaustive()
+    }
+}

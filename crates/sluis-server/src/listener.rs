@@ -1,0 +1,57 @@
+//! Connections: plain or TLS, limited in number, and closed when they idle.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Extension;
+use axum::extract::ConnectInfo;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
+use tokio_util::either::Either;
+use tokio_util::sync::CancellationToken;
+use tower_layer::Layer;
+
+use crate::{Server, Tls};
+
+/// How long the requests in hand may take to finish once the server is told to stop.
+const GRACE: Duration = Duration::from_secs(5);
+/// The least that the library takes.
+const FEWEST_BUFFER_BYTES: usize = 8192;
+
+impl Server {
+    /// Answers requests until `stop`, and then finishes those in hand.
+    pub async fn serve(self: Arc<Self>, listener: TcpListener, tls: Option<Tls>, stop: CancellationToken) {
+        let (router, closing, patience, mut http) =
+            (self.router(), GracefulShutdown::new(), self.limits.patience(), http1::Builder::new());
+        // With room to spare, so that a head that is somewhat too large gets the protocol's own error.
+        http.timer(TokioTimer::new())
+            .header_read_timeout(patience)
+            .max_buf_size(FEWEST_BUFFER_BYTES + 4 * self.limits.max_header_bytes as usize);
+        let accept = async || (self.connections.clone().acquire_owned().await, listener.accept().await);
+        while let Some((permit, accepted)) = stop.run_until_cancelled(accept()).await {
+            let Ok((stream, peer)) =
+                accepted.inspect_err(|cause| tracing::warn!("a connection was not accepted: {cause}"))
+            else {
+                sleep(Duration::from_secs(1)).await;
+                continue;
+            };
+            let service = TowerToHyperService::new(Extension(ConnectInfo(peer)).layer(router.clone()));
+            let (tls, http, watcher) = (tls.clone(), http.clone(), closing.watcher());
+            tokio::spawn(async move {
+                stream.set_nodelay(true).ok()?;
+                let stream = match tls {
+                    Some(tls) => Either::Left(timeout(patience, tls.0.accept(stream)).await.ok()?.ok()?),
+                    None => Either::Right(stream),
+                };
+                let _ended = watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await;
+                permit.ok()
+            });
+        }
+        drop(listener);
+        let _unfinished = timeout(GRACE, closing.shutdown()).await;
+    }
+}

@@ -1,0 +1,25 @@
+//! The routes for what SLS has no call for.
+
+mod access;
+mod metrics;
+mod status;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::{get, put};
+
+use crate::Server;
+
+pub(crate) fn routes() -> Router<Arc<Server>> {
+    Router::new()
+        .route("/metrics", get(metrics::get))
+        .route("/sluis/v1/status", get(status::get))
+        .route("/sluis/v1/jobs", get(status::jobs))
+        .route("/sluis/v1/keys", get(access::keys).post(access::create_key))
+        .route("/sluis/v1/keys/{name}", put(access::update_key).delete(access::delete_key))
+        .route("/sluis/v1/policies", get(access::policies))
+        .route("/sluis/v1/policies/{name}", put(access::set_policy).delete(access::set_policy))
+        .route("/sluis/v1/roles", get(access::roles))
+        .route("/sluis/v1/roles/{name}", put(access::set_role).delete(access::set_role))
+}
