@@ -1,6 +1,7 @@
 """Programs that a test starts are gone when it ends, and a test waits on conditions, not on sleeps."""
 
 import contextlib
+import ipaddress
 import os
 import socket
 import subprocess
@@ -17,6 +18,11 @@ def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
+
+
+def loopback_address() -> str:
+    """One that is this process's own, for a client that insists on a fixed port."""
+    return str(ipaddress.IPv4Address("127.64.0.0") + os.getpid())
 
 
 def is_listening(port: int) -> bool:

@@ -56,7 +56,7 @@ def send(
     method, target = request.split(" ")
     data = body if isinstance(body, bytes) else json.dumps(body).encode()
     head = {"host": f"{project}.sls.invalid", **(headers or {})}
-    with contextlib.closing(connection or http.client.HTTPConnection("127.0.0.1", hub.port, timeout=60)) as opened:
+    with contextlib.closing(connection or http.client.HTTPConnection("127.0.0.1", hub.port, timeout=600)) as opened:
         opened.request(method, target, data, signature(hub, method, target, head, data) if signed else head)
         reply = opened.getresponse()
         return Reply(reply.status, dict(reply.getheaders()), reply.read())

@@ -157,7 +157,7 @@ impl<const PROOF: u8> Call<PROOF> {
 
     pub(crate) fn project(&self) -> Reply<ProjectName> {
         let unnamed = || ErrorCode::InvalidHost.because("name the project in the host, or in the header x-log-project");
-        let name = project_named_by(&self.headers).ok_or_else(unnamed)?;
+        let name = project_named_by(&self.headers, &self.server.domains).ok_or_else(unnamed)?;
         Ok(name.parse::<ProjectName>().map_err(|cause| ErrorCode::ProjectNotExist.because(cause.to_string()))?)
     }
 

@@ -56,17 +56,24 @@ pub struct Server {
     hub: Arc<Hub>,
     jobs: Arc<Supervisor>,
     data_dir: PathBuf,
+    domains: Vec<String>,
     limits: Limits,
     requests: Arc<Semaphore>,
     connections: Arc<Semaphore>,
 }
 
 impl Server {
-    /// `data_dir` is where it looks for free space.
-    pub fn new(hub: Arc<Hub>, jobs: Arc<Supervisor>, data_dir: PathBuf, limits: Limits) -> Arc<Self> {
+    /// `data_dir` is where it looks for free space. A request to one of the `domains` itself is for no project.
+    pub fn new(
+        hub: Arc<Hub>,
+        jobs: Arc<Supervisor>,
+        data_dir: PathBuf,
+        domains: Vec<String>,
+        limits: Limits,
+    ) -> Arc<Self> {
         let [requests, connections] =
             [limits.max_requests, limits.max_connections].map(|most| Arc::new(Semaphore::new(most as usize)));
-        Arc::new(Self { hub, jobs, data_dir, limits, requests, connections })
+        Arc::new(Self { hub, jobs, data_dir, domains, limits, requests, connections })
     }
 
     fn router(self: &Arc<Self>) -> Router {

@@ -22,6 +22,7 @@ TAGS = {"resourceType": "project", "resourceId": ["shop"], "tags": []}
 APP, GROUP = "/logstores/app", "/logstores/app/consumergroups/readers"
 
 #: A valid request for each call, with its body.
+ACCESS_BODIES: dict[str, object] = {"keys": {}, "policies": {"Statement": []}, "roles": {"policies": []}}
 CALLS: list[tuple[str, Any]] = [
     *((f"{method} /", {"projectName": "new"}) for method in ("GET", "POST", "PUT", "DELETE")),
     ("GET /?size=9", b""),
@@ -56,11 +57,7 @@ CALLS: list[tuple[str, Any]] = [
     ("GET /metrics", b""),
     *((f"GET /sluis/v1/{what}", b"") for what in ("status", "jobs", "keys", "policies", "roles")),
     ("POST /sluis/v1/keys", {}),
-    *(
-        (f"{method} /sluis/v1/{what}/own", body)
-        for what, body in [("keys", {}), ("policies", {"Statement": []}), ("roles", {"policies": []})]
-        for method in ("PUT", "DELETE")
-    ),
+    *((f"{method} /sluis/v1/{what}/own", body) for what, body in ACCESS_BODIES.items() for method in ("PUT", "DELETE")),
 ]
 
 

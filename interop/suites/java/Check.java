@@ -30,10 +30,9 @@ public class Check {
         search(client);
         runJob(client);
 
+        // It has no setting for a proxy, so it looks the project's name up, and goes to port 80.
         LogHubConfig group = new LogHubConfig("readers", "a", ENDPOINT, PROJECT, STORE, arguments[1], arguments[2],
                 LogHubConfig.ConsumePosition.BEGIN_CURSOR);
-        group.setProxyHost("127.0.0.1");
-        group.setProxyPort(port);
         group.setHeartBeatIntervalMillis(500);
         System.out.println("consumed " + consume(group, 4));
         client.PutLogs(PROJECT, STORE, "", List.of(log(5)), "test");
@@ -52,9 +51,8 @@ public class Check {
         PutLogsRequest json = new PutLogsRequest(PROJECT, STORE, "", "test", List.of(log(2)));
         json.setContentType(Consts.CONST_SLS_JSON);
         client.PutLogs(json);
-        List<LogGroup> groups = List.of(new LogGroup("", "test", List.of(), List.of(log(3))),
-                new LogGroup("", "test", List.of(), List.of(log(4))));
-        client.batchPutLogs(new BatchPutLogsRequest(PROJECT, STORE, groups));
+        List<LogGroup> groups = List.of(new LogGroup(List.of(log(3))), new LogGroup(List.of(log(4))));
+        client.batchPutLogs(new BatchPutLogsRequest(PROJECT, STORE, groups, null));
     }
 
     static void search(Client client) throws LogException {

@@ -56,9 +56,8 @@ def test_search(sdk: Any) -> None:
     times = {"from_": int(time.time()) - 600, "to": int(time.time()) + 600}
     found = sdk.get_logs_v2("shop", "app", models.GetLogsV2Request(query="* | select sum(n) as total", **times)).body
     assert (found.meta.progress, found.data[0]["total"]) == ("Complete", "3")
-    assert [row["n"] for row in sdk.get_logs("shop", "app", models.GetLogsRequest(query="n > 1", **times)).body] == [
-        "2"
-    ]
+    found = sdk.get_logs("shop", "app", models.GetLogsRequest(query="n > 1", **times)).body
+    assert [row["n"] for row in found.data] == ["2"]
     assert sum(step.count for step in sdk.get_histograms("shop", "app", models.GetHistogramsRequest(**times)).body) == 2
 
 

@@ -77,7 +77,7 @@ fn each_verifies_and_is_read_as_it_was_meant() {
     for case in Case::all() {
         let (request, id) = (case.request(), &case.id);
         assert_eq!(verify(&request, &case.key_secret, RECORDED), Ok(case.key_id), "{id}");
-        assert_eq!(project_named_by(request.headers()), case.project, "{id}");
+        assert_eq!(project_named_by(request.headers(), &[]), case.project, "{id}");
         with_head(&request, |head| {
             let query = case.query.iter().map(|(name, value)| (name.as_str(), value.as_str()));
             assert!(head.query.pairs().eq(query), "{id}");

@@ -18,7 +18,7 @@ pub(super) async fn create(call: Call) -> Reply {
 
 pub(super) async fn get_or_list(call: Call) -> Reply<Response> {
     let is_paged = ["offset", "size"].iter().any(|name| call.query.get(name).is_some());
-    if !is_paged && project_named_by(&call.headers).is_some() {
+    if !is_paged && project_named_by(&call.headers, &call.server.domains).is_some() {
         return Ok(Json(describe(&*call.hub.project(&call.who, &call.project()?)?)).into_response());
     }
     let (all, part) = (call.hub.projects(&call.who)?, call.query.get("projectName").unwrap_or_default());

@@ -30,6 +30,10 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7570")]
     listen: Vec<String>,
 
+    /// The name that clients have for their endpoint, and put a project before. It may be given more than once
+    #[arg(long, value_name = "NAME", default_value = "sls.invalid")]
+    domain: Vec<String>,
+
     /// The certificate and its chain, as PEM
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
@@ -44,7 +48,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) async fn execute(
-    Arguments { config, data, listen, tls_cert, tls_key, tls_self_signed }: Arguments,
+    Arguments { config, data, listen, domain, tls_cert, tls_key, tls_self_signed }: Arguments,
 ) -> Result<(), Failure> {
     let config = config.map_or_else(|| Ok(Config::default()), |path| Config::load(&path, data.dir())).or_refuse()?;
     let (given_key, stop) = (key_from_environment().or_refuse()?, stop_on_signal()?);
@@ -85,7 +89,7 @@ pub(crate) async fn execute(
         (given_key.map_or_else(|| AccessKey::kept_in(data.dir()), Ok).or_refuse()?, config.server_limits);
     let node = Node::start(store, config, Some(root_key)).await?;
 
-    let server = Server::new(node.hub.clone(), node.jobs.clone(), data.dir().into(), limits);
+    let server = Server::new(node.hub.clone(), node.jobs.clone(), data.dir().into(), domain, limits);
     let serving = listeners.into_iter().map(|(scheme, address, listener)| {
         tracing::info!("listening on {scheme}://{address}");
         tokio::spawn(server.clone().serve(listener, tls.clone().filter(|_| scheme == "https"), stop.clone()))
