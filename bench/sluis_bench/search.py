@@ -18,8 +18,8 @@ from sluis_bench.generate import SEED, Dice, access_lines, write_lines
 LOGS, HOLDERS = 10_000_000, 10
 WORDS = ["otter", "heron", "lapwing", "bittern", "eel"]
 MOST_SHARE = 0.05
-#: What a shard may have after its last summary.
-BLOCK_BYTES, SHARDS = 1 << 20, 2
+#: Longer than the hub waits between its rounds of summaries.
+QUIET_SECONDS = 5
 
 
 def lines() -> Iterator[str]:
@@ -40,16 +40,15 @@ def search(hub: Hub, query: str) -> Any:
 
 
 def is_summarised(hub: Hub) -> bool:
-    meta = search(hub, "absent")
-    return bool(meta["processedBytes"] < (SHARDS + 2 * meta["blocksRead"]) * BLOCK_BYTES)
+    before = search(hub, "absent")["blocks"]
+    time.sleep(QUIET_SECONDS)
+    return bool(search(hub, "absent")["blocks"] == before)
 
 
 def measure(sluis: Sluis) -> tuple[Any, list[Any]]:
     """Of a scan of all logs, and of the search for each word."""
     write_lines(sluis.folder / "access.log", lines())
-    (sluis.folder / "sluis.toml").write_text(
-        f'logstore = [{{ name = "shop/access", shards = {SHARDS} }}]\nlimits.query.max_seconds = 600'
-    )
+    (sluis.folder / "sluis.toml").write_text('logstore = [{ name = "shop/access" }]\nlimits.query.max_seconds = 600')
     with sluis.serve("--config", "sluis.toml") as hub:
         sluis.run("logstore", "index", "shop/access", hub=hub)
         assert sluis.ask(hub, "put", "shop/access", "--input-format", "text", "access.log")["stored"] == LOGS

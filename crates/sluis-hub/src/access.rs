@@ -87,6 +87,8 @@ pub enum Action {
     GetStatus,
     /// Sluis's own, which no policy can grant: whoever manages keys could give itself any right.
     ManageAccess,
+    /// Sluis's own, which no policy can grant either.
+    Rename,
 }
 
 /// What it is asked of. It displays as a RAM policy names it, with `*` for the name of what is listed or made.
@@ -123,11 +125,18 @@ impl Hub {
         self.authorize(who, Action::GetStatus, Resource::Hub)
     }
 
+    /// Succeeds if `who` may do that with a job. One whose name is not `project/name` belongs to the hub as a whole.
+    pub fn may_use_job(&self, who: &Principal, action: Action, name: &str) -> Result<(), HubError> {
+        let name = name.parse::<QualifiedName>();
+        let resource = name.as_ref().map(|name| Resource::Job(&name.project, name.logstore.as_str()));
+        self.authorize(who, action, resource.unwrap_or(Resource::Hub))
+    }
+
     pub(crate) fn authorize(&self, who: &Principal, action: Action, resource: Resource<'_>) -> Result<(), HubError> {
         let names = match who {
             Principal::Root => return Ok(()),
             Principal::Both(both) => return both.iter().try_for_each(|who| self.authorize(who, action, resource)),
-            _ if action == Action::ManageAccess => Vec::new(),
+            _ if matches!(action, Action::ManageAccess | Action::Rename) => Vec::new(),
             Principal::Anonymous => Vec::new(),
             Principal::Key(id) => self
                 .read_key(id)?

@@ -3,7 +3,7 @@
 //! All that belongs to a project has a key under [`within`] it, and so goes when the project does.
 
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::RwLock;
@@ -13,8 +13,10 @@ use sluis_store::{Catalog, CatalogError, Change, Document, Version};
 
 use crate::{HubError, ProjectName};
 
+pub(crate) const WITHIN_PROJECTS: &str = "in/";
+
 pub(crate) fn within(project: &ProjectName) -> String {
-    format!("in/{project}/")
+    format!("{WITHIN_PROJECTS}{project}/")
 }
 
 /// A document as it was read.
@@ -42,7 +44,17 @@ impl Documents {
     }
 
     pub(crate) fn list<T: DeserializeOwned + Any + Send + Sync>(&self, prefix: &str) -> Result<Vec<Arc<T>>, HubError> {
-        self.catalog.list(prefix).into_iter().map(|(key, document)| Ok(self.parse(key, &document)?.value)).collect()
+        self.list_where(prefix, |_| true)
+    }
+
+    /// As they all were at one moment.
+    pub(crate) fn list_where<T: DeserializeOwned + Any + Send + Sync>(
+        &self,
+        prefix: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Arc<T>>, HubError> {
+        let wanted = self.catalog.list(prefix).into_iter().filter(|(key, _)| is_wanted(key));
+        wanted.map(|(key, document)| Ok(self.parse(key, &document)?.value)).collect()
     }
 
     /// Each with what follows the prefix in its key.
@@ -128,6 +140,24 @@ impl Changes {
     /// Makes the others depend on this document, and makes a plan that has read it run again.
     pub(crate) fn touch<T: Serialize + Clone>(&mut self, read: &Read<T>) -> Result<(), HubError> {
         self.replace(read, T::clone(&read.value)).map(drop)
+    }
+
+    /// Replaces a document, under what may be another key.
+    pub(crate) fn move_to<T: Serialize>(&mut self, key: String, old: &Read<T>, value: T) -> Result<(), HubError> {
+        if key == old.key {
+            return self.put(key, Some(old), value);
+        }
+        self.delete(old);
+        self.put(key, None, value)
+    }
+
+    /// Gives another prefix to the documents that have no change yet.
+    pub(crate) fn move_rest(&mut self, documents: &Documents, from: &str, to: &str) {
+        let changed = HashSet::<String>::from_iter(self.0.iter().map(|change| change.key.clone()));
+        for (key, document) in documents.catalog.list(from).into_iter().filter(|(key, _)| !changed.contains(key)) {
+            self.0.push(Change { key: key.replacen(from, to, 1), expected: None, value: Some(document.value) });
+            self.0.push(Change { key, expected: Some(document.version), value: None });
+        }
     }
 
     pub(crate) fn delete<T>(&mut self, read: &Read<T>) {

@@ -53,6 +53,7 @@ pub enum HubError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the names say it")]
 pub enum Kind {
+    Name,
     Shard,
     Tag,
     Group,

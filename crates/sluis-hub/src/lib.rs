@@ -5,6 +5,7 @@
 
 mod access;
 mod consumers;
+mod display_name;
 mod documents;
 mod error;
 mod jobs;
@@ -16,12 +17,14 @@ mod name;
 mod policy;
 mod processors;
 mod projects;
+mod renaming;
 mod resharding;
 mod root_key;
 mod search;
 mod settings;
 mod shard;
 mod tags;
+mod topics;
 mod upkeep;
 
 use std::collections::HashMap;
@@ -54,6 +57,12 @@ pub use self::search::{Answer, Effort, Question, Row};
 pub use self::settings::{LogstoreSettings, ProjectSettings, QueryMode, SettingError, Telemetry};
 pub use self::shard::{HashKey, InvalidHashKey, Shard};
 pub use self::tags::{Tagged, Tags};
+pub use self::topics::{Grant, Origin, TopicLimits, Wish};
+
+/// The project that holds the dead letters of the operator's jobs. No logset is given this name.
+pub const OWN_PROJECT: &str = "sluis";
+/// The logstore that holds those of a project's saved jobs. No topic is given this name.
+pub const SAVED_JOBS_LETTERS: &str = "sluis-dead-letters";
 
 /// What a [`Hub`] runs on.
 pub struct Parts {
@@ -81,8 +90,8 @@ pub struct Hub {
     sharings: Mutex<HashMap<u64, consumers::Sharing>>,
     /// Processors, by their text.
     programs: Mutex<HashMap<String, Arc<Program>>>,
-    /// How far each shard reached when its summaries were last brought up to date.
-    summarised: Mutex<HashMap<ShardAddress, Cursor>>,
+    /// How far each shard has been looked at for summaries, and how many bytes before that have none.
+    summarised: Mutex<HashMap<ShardAddress, (Cursor, usize)>>,
     /// Each query takes a thread, and others wait.
     queries: Semaphore,
     /// Spreads writes that have no key over the shards.

@@ -5,6 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use sluis_log::group::GroupLimits;
 
+use crate::TopicLimits;
+
 /// The hub's limits.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -14,6 +16,8 @@ pub struct Limits {
     pub rule: sluis_rules::Limits,
     /// Of one query.
     pub query: QueryLimits,
+    /// Of the topics that jobs make.
+    pub topics: TopicLimits,
     /// A shard that takes more than this from clients is busy.
     pub shard_bytes_per_second: u64,
 }
@@ -24,6 +28,7 @@ impl Default for Limits {
             write: GroupLimits::default(),
             rule: sluis_rules::Limits::default(),
             query: QueryLimits::default(),
+            topics: TopicLimits::default(),
             shard_bytes_per_second: 10 << 20,
         }
     }

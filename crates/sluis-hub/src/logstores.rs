@@ -10,10 +10,13 @@ use sluis_log::group::{GroupError, push_tag};
 use sluis_store::{Envelope, LogstoreId, ShardAddress, ShardId};
 
 use crate::access::Resource;
-use crate::documents::{Read, within};
+use crate::documents::{Read, WITHIN_PROJECTS, within};
 use crate::settings::check_range;
 use crate::{Action, HashKey, Hub, HubError, LogstoreSettings, Principal, ProjectName, ProjectSettings};
-use crate::{ProcessorKind, QualifiedName, SettingError, Shard};
+use crate::{Origin, ProcessorKind, QualifiedName, SettingError, Shard};
+
+/// In a key, after the project.
+const KIND: &str = "logstore";
 
 /// A stream of logs, in shards.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +25,10 @@ pub struct Logstore {
     pub id: LogstoreId,
     /// Its name.
     pub name: QualifiedName,
+    /// What people call it, if SLS would refuse that as a name.
+    pub display_name: Option<String>,
+    /// If a job made it on demand.
+    pub origin: Option<Origin>,
     /// What its owner chose.
     pub settings: LogstoreSettings,
     /// By id. The writable ones cover every key, once.
@@ -37,6 +44,17 @@ pub struct Logstore {
 impl Logstore {
     /// How many shards it has unless it is told.
     pub const DEFAULT_SHARDS: u32 = 2;
+
+    pub(crate) fn new(
+        id: LogstoreId,
+        name: QualifiedName,
+        shards: u32,
+        settings: LogstoreSettings,
+        now: Timestamp,
+    ) -> Self {
+        let shards = Shard::evenly(shards, now);
+        Self { id, name, display_name: None, origin: None, settings, shards, created: now, modified: now }
+    }
 
     /// Whether a logstore can be made so.
     pub fn check(shards: u32, settings: &LogstoreSettings) -> Result<(), SettingError> {
@@ -79,10 +97,10 @@ impl Logstore {
 }
 
 fn prefix(project: &ProjectName) -> String {
-    within(project) + "logstore/"
+    format!("{}{KIND}/", within(project))
 }
 
-fn key(name: &QualifiedName) -> String {
+pub(crate) fn key(name: &QualifiedName) -> String {
     prefix(&name.project) + name.logstore.as_str()
 }
 
@@ -99,8 +117,7 @@ impl Hub {
         Logstore::check(shards, settings)?;
         self.check_processor(name, settings)?;
         let (id, now) = (LogstoreId(self.documents.catalog.new_id().await?), self.clock.now());
-        let (settings, shards) = (settings.clone(), Shard::evenly(shards, now));
-        let logstore = Logstore { id, name: name.clone(), settings, shards, created: now, modified: now };
+        let logstore = Logstore::new(id, name.clone(), shards, settings.clone(), now);
         let created = self.documents.transact(|changes| {
             changes.touch(&self.read_project(&name.project)?)?;
             match self.read_logstore(name) {
@@ -150,6 +167,11 @@ impl Hub {
         self.authorize(who, Action::ListLogStores, Resource::Logstores(project))?;
         self.read_project(project)?;
         self.documents.list(&prefix(project))
+    }
+
+    /// Those of every project, at one moment, so that none is missed while it is renamed. It checks no rights.
+    pub fn all_logstores(&self) -> Result<Vec<Arc<Logstore>>, HubError> {
+        self.documents.list_where(WITHIN_PROJECTS, |key| key.split('/').nth(2) == Some(KIND))
     }
 
     /// Changes a logstore's settings.

@@ -19,6 +19,10 @@ pub struct Project {
     pub id: u64,
     /// Its name.
     pub name: ProjectName,
+    /// What people call it, if SLS would refuse that as a name.
+    pub display_name: Option<String>,
+    /// The logset that jobs know it as, in lower case, if one of them made it.
+    pub made_for: Option<String>,
     /// What its owner chose.
     pub settings: ProjectSettings,
     /// When it was made.
@@ -27,6 +31,16 @@ pub struct Project {
     /// When its settings last changed.
     #[serde(with = "second::required")]
     pub modified: Timestamp,
+}
+
+impl Project {
+    pub(crate) fn new(id: u64, name: ProjectName, settings: ProjectSettings, now: Timestamp) -> Self {
+        Self { id, name, display_name: None, made_for: None, settings, created: now, modified: now }
+    }
+}
+
+pub(crate) fn key(name: &ProjectName) -> String {
+    format!("{PREFIX}{name}")
 }
 
 impl Hub {
@@ -39,9 +53,9 @@ impl Hub {
     ) -> Result<(), HubError> {
         self.authorize(who, Action::CreateProject, Resource::Project(name))?;
         let (id, now) = (self.documents.catalog.new_id().await?, self.clock.now());
-        let project = Project { id, name: name.clone(), settings: settings.clone(), created: now, modified: now };
+        let project = Project::new(id, name.clone(), settings.clone(), now);
         let created = self.documents.transact(|changes| match self.read_project(name) {
-            Err(HubError::NoProject(_)) => changes.create(format!("{PREFIX}{name}"), project.clone()),
+            Err(HubError::NoProject(_)) => changes.create(key(name), project.clone()),
             found => found.and(Err(HubError::ProjectExists(name.clone()))),
         });
         created.await.map(drop)
@@ -91,6 +105,6 @@ impl Hub {
     }
 
     pub(crate) fn read_project(&self, name: &ProjectName) -> Result<Read<Project>, HubError> {
-        self.documents.get(&format!("{PREFIX}{name}"))?.ok_or_else(|| HubError::NoProject(name.clone()))
+        self.documents.get(&key(name))?.ok_or_else(|| HubError::NoProject(name.clone()))
     }
 }

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 /// The value of `ttl_days` that means for ever.
-const FOR_EVER_DAYS: u32 = 3650;
-const MIN_HOT_DAYS: u32 = 7;
+pub(crate) const FOR_EVER_DAYS: u32 = 3650;
 
 /// A number outside its range.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,7 +35,7 @@ pub struct ProjectSettings {
     pub recycle_bin_enabled: Option<bool>,
 }
 
-/// A logstore's settings. The tiers and `telemetry` are only kept for clients to read back.
+/// A logstore's settings. `infrequent_access_days` and `telemetry` are only kept for clients to read back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LogstoreSettings {
@@ -45,7 +43,11 @@ pub struct LogstoreSettings {
     pub ttl_days: u32,
     /// How many of those it spends in the hot tier; all, if `None`.
     pub hot_days: Option<u32>,
-    /// How many it spends in the next tier.
+    /// Logs expire on time, even if a job has not read them.
+    pub strict_ttl: bool,
+    /// Expired logs are kept for a job only while the logstore stores no more than this.
+    pub max_bytes: Option<u64>,
+    /// How many days the cloud would keep a log in its second tier, before a third.
     pub infrequent_access_days: Option<u32>,
     /// Whether anyone may write without a key.
     pub web_tracking: bool,
@@ -94,6 +96,8 @@ impl Default for LogstoreSettings {
         Self {
             ttl_days: 30,
             hot_days: None,
+            strict_ttl: false,
+            max_bytes: None,
             infrequent_access_days: None,
             web_tracking: false,
             append_meta: false,
@@ -118,14 +122,14 @@ impl LogstoreSettings {
     }
 
     /// How long a log is kept, unless that is for ever.
-    pub(crate) fn retention(&self) -> Option<Duration> {
-        (self.ttl_days < FOR_EVER_DAYS).then(|| Duration::from_hours(24) * self.ttl_days)
+    pub(crate) fn days_kept(&self) -> Option<u32> {
+        Some(self.ttl_days).filter(|&days| days < FOR_EVER_DAYS)
     }
 
     pub(crate) fn check(&self) -> Result<(), SettingError> {
         check_range("the days to keep logs", self.ttl_days, 1..=FOR_EVER_DAYS)?;
         if let Some(days) = self.hot_days {
-            check_range("the days in the hot tier", days, MIN_HOT_DAYS.min(self.ttl_days)..=self.ttl_days)?;
+            check_range("the days in the hot tier", days, 0..=self.ttl_days)?;
         }
         if let Some(days) = self.infrequent_access_days {
             let days_left = self.ttl_days - self.hot_days.unwrap_or(0);

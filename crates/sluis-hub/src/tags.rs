@@ -7,6 +7,8 @@ use crate::access::Resource;
 use crate::documents::{Changes, within};
 use crate::{Action, Hub, HubError, Kind, Principal, ProjectName, QualifiedName};
 
+/// Under its owner's.
+pub(crate) const KEY: &str = "tags";
 const MAX_TAGS: usize = 20;
 const MAX_TAG_CHARACTERS: usize = 128;
 
@@ -51,7 +53,7 @@ impl Hub {
                 changes.map(|changes| changes.touch(&logstore)).transpose().map(|_| logstore.value.belongings())?
             }
         };
-        Ok(owner + "tags")
+        Ok(owner + KEY)
     }
 
     /// The tags of one thing.
@@ -87,8 +89,10 @@ impl Hub {
                 let old = self.documents.get::<Tags>(&key)?;
                 let mut tags = old.as_ref().map(|old| Tags::clone(&old.value)).unwrap_or_default();
                 change(&mut tags);
+                // A topic may have been made with longer ones.
                 let fits = |(key, value): (&String, &String)| {
-                    !key.is_empty() && [key, value].iter().all(|text| text.chars().count() <= MAX_TAG_CHARACTERS)
+                    old.as_ref().is_some_and(|old| old.value.get(key) == Some(value))
+                        || !key.is_empty() && [key, value].iter().all(|text| text.chars().count() <= MAX_TAG_CHARACTERS)
                 };
                 if tags.len() > MAX_TAGS || !tags.iter().all(fits) {
                     return Err(HubError::Invalid(

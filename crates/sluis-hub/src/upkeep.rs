@@ -1,20 +1,49 @@
-//! Frees the disk of logs that are past their time, or whose logstore is gone.
+//! Frees the disk of logs that are past their time, or whose logstore is gone, and moves older ones to the cold tier.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
 
-use crate::{Hub, HubError, Logstore, Principal};
+use jiff::Timestamp;
+use sluis_store::{Cursor, Retention, ShardAddress};
+
+use crate::{Hub, HubError, Logstore};
 
 impl Hub {
-    /// Frees all that can be freed now.
-    pub async fn tidy(&self) -> Result<(), HubError> {
+    /// Frees all that can be freed now. `unread` has where each job is yet to read each shard from.
+    pub async fn tidy(&self, unread: &[(ShardAddress, Cursor)]) -> Result<(), HubError> {
         for logstore in self.all_logstores()? {
-            if let Some(oldest) = logstore.settings.retention().and_then(|kept| self.clock.now().checked_sub(kept).ok())
-            {
-                self.store.trim(logstore.id, oldest).await?;
+            if let Some(retention) = self.retention(&logstore, unread) {
+                self.store.trim(logstore.id, retention).await?;
             }
         }
         self.sweep().await
+    }
+
+    /// Moves to the cold tier what is due, and frees that of what has gone. It may take long.
+    pub async fn tend_cold_tier(&self) -> Result<(), HubError> {
+        self.store.sweep_cold().await?;
+        // A damaged shard must not hold up the others.
+        let mut outcome = Ok(());
+        for logstore in self.all_logstores()? {
+            let Some(before) = logstore.settings.hot_days.and_then(|days| self.days_ago(days)) else { continue };
+            for shard in &logstore.shards {
+                outcome = outcome.and(self.store.cool(ShardAddress::new(logstore.id, shard.id), before).await);
+            }
+        }
+        Ok(outcome?)
+    }
+
+    fn days_ago(&self, days: u32) -> Option<Timestamp> {
+        self.clock.now().checked_sub(Duration::from_hours(24) * days).ok()
+    }
+
+    fn retention(&self, Logstore { id, settings, .. }: &Logstore, all: &[(ShardAddress, Cursor)]) -> Option<Retention> {
+        let mut unread = BTreeMap::<_, Cursor>::new();
+        for &(shard, from) in all.iter().filter(|(shard, _)| shard.logstore == *id && !settings.strict_ttl) {
+            unread.entry(shard.shard).and_modify(|least| *least = from.min(*least)).or_insert(from);
+        }
+        let arrived_before = self.days_ago(settings.days_kept()?)?;
+        Some(Retention { arrived_before, unread, max_bytes: settings.max_bytes.unwrap_or(u64::MAX) })
     }
 
     /// The store's list is taken first: a logstore is in the catalog before anything is appended to it.
@@ -25,17 +54,5 @@ impl Hub {
             self.store.delete_logstore(id).await?;
         }
         Ok(())
-    }
-
-    /// Those of every project. It checks no rights.
-    pub fn all_logstores(&self) -> Result<Vec<Arc<Logstore>>, HubError> {
-        let mut all = Vec::new();
-        for project in self.projects(&Principal::Root)? {
-            match self.logstores(&Principal::Root, &project.name) {
-                Err(HubError::NoProject(_)) => {}
-                listed => all.extend(listed?),
-            }
-        }
-        Ok(all)
     }
 }

@@ -1,7 +1,7 @@
 //! What became of a job's logs.
 //!
 //! The counts are committed with the work that they count, so they add up at every moment and across restarts:
-//! `read = passed + dropped + failed`, and for each target `emitted = delivered + rejected`.
+//! `read = passed + dropped + failed`, and for each target `emitted = delivered + rejected + discarded`.
 
 use std::collections::BTreeMap;
 
@@ -23,6 +23,10 @@ pub struct Counts {
     pub failed: u64,
     /// Logs that vanished from the source before they were read.
     pub missed: u64,
+    /// Of those that passed, the ones that were kept although the rule failed on them.
+    pub kept: u64,
+    /// Dead letters that were sent through again. Their logs are counted once more from the stage where they enter.
+    pub replayed: u64,
     /// What was sent to each target.
     pub targets: BTreeMap<Target, TargetCounts>,
 }
@@ -37,6 +41,8 @@ pub struct TargetCounts {
     pub delivered: u64,
     /// Those that it could not take. Each is a dead letter.
     pub rejected: u64,
+    /// Those whose topic would have been one too many, in a job that has no fallback.
+    pub discarded: u64,
 }
 
 impl Counts {
@@ -48,6 +54,16 @@ impl Counts {
     /// How many logs were rejected, by all targets together.
     pub fn rejected(&self) -> u64 {
         self.targets.values().map(|target| target.rejected).sum()
+    }
+
+    /// How many logs were discarded.
+    pub fn discarded(&self) -> u64 {
+        self.targets.values().map(|target| target.discarded).sum()
+    }
+
+    /// How many dead letters were made.
+    pub fn dead_letters(&self) -> u64 {
+        self.failed + self.rejected()
     }
 
     /// What was counted after `earlier`.
@@ -68,17 +84,27 @@ impl Counts {
         counts.rejected += rejected as u64;
     }
 
+    /// Moves logs that were counted as delivered to the default target, as those for topics are.
+    pub(crate) fn recount(&mut self, logs: u64, instead: fn(&mut TargetCounts) -> &mut u64) {
+        let counts = self.targets.entry(Target::default()).or_default();
+        counts.delivered -= logs;
+        *instead(counts) += logs;
+    }
+
     fn combine(&mut self, other: &Self, operation: fn(u64, u64) -> u64) {
         self.read = operation(self.read, other.read);
         self.passed = operation(self.passed, other.passed);
         self.dropped = operation(self.dropped, other.dropped);
         self.failed = operation(self.failed, other.failed);
         self.missed = operation(self.missed, other.missed);
+        self.kept = operation(self.kept, other.kept);
+        self.replayed = operation(self.replayed, other.replayed);
         for (target, other) in &other.targets {
             let counts = self.targets.entry(target.clone()).or_default();
             counts.emitted = operation(counts.emitted, other.emitted);
             counts.delivered = operation(counts.delivered, other.delivered);
             counts.rejected = operation(counts.rejected, other.rejected);
+            counts.discarded = operation(counts.discarded, other.discarded);
         }
     }
 }

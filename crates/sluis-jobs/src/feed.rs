@@ -11,11 +11,11 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::process::{Processed, Processor, Turn};
+use crate::process::{Entry, Processed, Processor, Round};
 use crate::{JobError, Piece, SourceReader};
 
 pub(crate) enum Event {
-    Processed(Processed),
+    Processed(Box<Processed>),
     /// The source has no more for now.
     CaughtUp,
     /// The source has no more, and is not waited for.
@@ -32,9 +32,13 @@ pub(crate) struct Feed {
 
 impl Feed {
     /// The source counts as drained once it is found empty after `no_more_comes`.
-    pub(crate) fn start(reader: Box<dyn SourceReader>, processor: Processor, no_more_comes: CancellationToken) -> Self {
+    pub(crate) fn start(
+        reader: Box<dyn SourceReader>,
+        processor: Arc<Processor>,
+        no_more_comes: CancellationToken,
+    ) -> Self {
         let (queue, promises) = mpsc::channel(rayon::current_num_threads() + 1);
-        let reading = tokio::spawn(read(reader, Arc::new(processor), no_more_comes, queue));
+        let reading = tokio::spawn(read(reader, processor, no_more_comes, queue));
         Self { promises, first: None, _reading: AbortOnDropHandle::new(reading) }
     }
 
@@ -45,7 +49,21 @@ impl Feed {
         }
         let event = futures::future::OptionFuture::from(self.first.as_mut()).await;
         self.first = None;
-        event.and_then(Result::ok).unwrap_or_else(|| Err(JobError::Bug("the work on a piece of input panicked".into())))
+        event.and_then(Result::ok).unwrap_or_else(|| Err(panicked()))
+    }
+}
+
+fn panicked() -> JobError {
+    JobError::Bug("the work on a piece of input panicked".into())
+}
+
+/// Has one piece processed, which comes from no source.
+pub(crate) async fn process(processor: Arc<Processor>, piece: Piece, entry: Entry) -> Result<Processed, JobError> {
+    let (keep, promise) = oneshot::channel();
+    Task { environment: processor.environment(), processor, piece, entry, keep }.start();
+    match promise.await.ok().transpose()? {
+        Some(Event::Processed(processed)) => Ok(*processed),
+        _ => Err(panicked()),
     }
 }
 
@@ -53,6 +71,7 @@ impl Feed {
 struct Task {
     processor: Arc<Processor>,
     piece: Piece,
+    entry: Entry,
     environment: Environment,
     keep: oneshot::Sender<Result<Event, JobError>>,
 }
@@ -60,11 +79,12 @@ struct Task {
 impl Task {
     fn start(mut self) {
         let runtime = Handle::current();
-        let work = AssertUnwindSafe(move || match self.processor.process(&mut self.piece, &self.environment) {
-            Ok(Turn::Asks(questions)) => drop(runtime.spawn(self.ask(questions))),
-            Ok(Turn::Done(processed)) => drop(self.keep.send(Ok(Event::Processed(processed)))),
-            Err(error) => drop(self.keep.send(Err(error))),
-        });
+        let work =
+            AssertUnwindSafe(move || match self.processor.process(&mut self.piece, &self.entry, &self.environment) {
+                Ok(Round::Asks(questions)) => drop(runtime.spawn(self.ask(questions))),
+                Ok(Round::Done(processed)) => drop(self.keep.send(Ok(Event::Processed(processed)))),
+                Err(error) => drop(self.keep.send(Err(error))),
+            });
         // A panic breaks the promise, which fails this job and no other.
         rayon::spawn(move || drop(catch_unwind(work)));
     }
@@ -91,9 +111,14 @@ async fn read(
         }
         let is_last_look = no_more_comes.is_cancelled();
         match reader.next().await {
-            Ok(Some(piece)) => {
-                Task { environment: processor.environment(), processor: processor.clone(), piece, keep }.start()
+            Ok(Some(piece)) => Task {
+                environment: processor.environment(),
+                processor: processor.clone(),
+                piece,
+                entry: Entry::Rule,
+                keep,
             }
+            .start(),
             Ok(None) if is_last_look => return drop(keep.send(Ok(Event::Drained))),
             Ok(None) => {
                 drop(keep.send(Ok(Event::CaughtUp)));

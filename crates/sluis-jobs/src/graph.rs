@@ -59,8 +59,9 @@ impl JobSet {
         &self.0
     }
 
-    pub(crate) fn last(&self) -> Self {
-        Self(Vec::from_iter(self.0.last().cloned()))
+    /// A job that has been found to fit among others.
+    pub(crate) fn of(job: Job) -> Self {
+        Self(vec![job])
     }
 
     /// The jobs that write to this logstore, with their places.
@@ -72,7 +73,7 @@ impl JobSet {
     }
 
     /// The logstores from which a log can reach this job.
-    pub(crate) fn upstream_of(&self, job: &Job) -> BTreeSet<QualifiedName> {
+    fn upstream_of(&self, job: &Job) -> BTreeSet<QualifiedName> {
         let (mut found, mut open) = (BTreeSet::new(), Vec::from_iter(job.reads()));
         while let Some(logstore) = open.pop() {
             if found.insert(logstore.clone()) {

@@ -38,6 +38,33 @@ pub struct Job {
     pub writers: BTreeMap<Target, Principal>,
     /// Where those go that fail or are rejected. It is made when the first one is.
     pub dead_letters: QualifiedName,
+    /// What it does with logs that cannot go their way.
+    pub handling: Handling,
+}
+
+/// What a job does with logs that cannot go their way.
+#[derive(Clone, Debug, Default)]
+pub struct Handling {
+    /// A log on which the rule fails goes to the default target as it came, with the reason in this field.
+    pub keep_failed_as: Option<String>,
+    /// It waits, rather than have more than this that are not replayed.
+    pub max_dead_letters: Option<u64>,
+    /// A log whose topic would be one too many is discarded, and does not go to the fallback topic.
+    pub discards_over_cap: bool,
+    /// A log that chooses a logstore which does not exist becomes a dead letter, and does not hold the job back.
+    pub skips_missing_logstores: bool,
+}
+
+impl Handling {
+    /// What SLS says with a job's parameters.
+    pub fn from_parameters(parameters: &BTreeMap<String, String>) -> Result<Self, String> {
+        const STRATEGY: &str = "config.sls_output.failure_strategy";
+        let strategy: BTreeMap<String, String> =
+            serde_json::from_str(parameters.get(STRATEGY).map_or("{}", |json| json))
+                .map_err(|cause| format!("{STRATEGY} must be like {{\"drop_when_not_exists\":\"true\"}}: {cause}"))?;
+        let skips_missing_logstores = strategy.get("drop_when_not_exists").is_some_and(|flag| flag == "true");
+        Ok(Self { skips_missing_logstores, ..Self::default() })
+    }
 }
 
 /// A job's source.
@@ -87,7 +114,7 @@ impl fmt::Display for Target {
 impl Job {
     /// One of the operator's, with no rule and no target yet.
     pub fn new(name: String, input: Input, provider: Arc<dyn Provider>, dead_letters: QualifiedName) -> Self {
-        let (id, rule, limits, targets, writers) = Default::default();
+        let (id, rule, limits, targets, writers, handling) = Default::default();
         Self {
             name,
             id,
@@ -100,6 +127,7 @@ impl Job {
             targets,
             writers,
             dead_letters,
+            handling,
         }
     }
 
@@ -121,6 +149,11 @@ impl Job {
         let Some(rule) = &self.rule else {
             return Some(Target::default()).filter(|only| !self.targets.contains_key(only));
         };
-        rule.targets().iter().map(|name| Target::new(name.as_deref())).find(|target| !self.targets.contains_key(target))
+        let for_failed = self.handling.keep_failed_as.iter().map(|_| Target::default());
+        rule.targets()
+            .iter()
+            .map(|name| Target::new(name.as_deref()))
+            .chain(for_failed)
+            .find(|target| !self.targets.contains_key(target))
     }
 }

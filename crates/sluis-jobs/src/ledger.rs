@@ -6,12 +6,14 @@
 //! | `counts` | The [`Counts`], as JSON |
 //! | `pending/TARGET` | A sink's intent that is committed, and perhaps not published |
 //! | `published/TARGET` | The intent before that |
+//! | `replayed/KEY` | A page of the [`Marks`] of dead letters |
 
 use std::collections::BTreeMap;
 
-use sluis_store::{Append, Commit, State, Store, Writer, WriterId};
+use sluis_store::{Append, Commit, ShardAddress, State, Store, Writer, WriterId};
 
-use crate::{Counts, Intent, Job, JobError, Position, Target};
+use crate::letters::Marks;
+use crate::{Counts, Intent, Job, JobError, LetterId, Position, Target};
 
 /// Begins the writer's id of a job that was saved over the API.
 const SAVED: &str = "saved-job/";
@@ -19,6 +21,7 @@ const POSITION: &str = "position/";
 const COUNTS: &str = "counts";
 const PENDING: &str = "pending/";
 const PUBLISHED: &str = "published/";
+const REPLAYED: &str = "replayed/";
 
 /// What a job has done, as far as that is durable.
 #[derive(Default)]
@@ -27,12 +30,18 @@ pub(crate) struct Progress {
     pub(crate) counts: Counts,
     pub(crate) pending: BTreeMap<Target, Intent>,
     pub(crate) published: BTreeMap<Target, Intent>,
+    pub(crate) replayed: Marks,
 }
 
 impl Progress {
     /// Without disturbing the job.
     pub(crate) async fn of(store: &dyn Store, job: &Job) -> Result<Self, JobError> {
         Self::parse(&store.writer_state(&writer_id(job)).await?)
+    }
+
+    /// Of a saved job, even one that cannot run.
+    pub(crate) async fn of_saved(store: &dyn Store, id: u64) -> Result<Self, JobError> {
+        Self::parse(&store.writer_state(&saved_writer(id)).await?)
     }
 
     fn parse(state: &State) -> Result<Self, JobError> {
@@ -44,12 +53,18 @@ impl Progress {
             counts: state.get(COUNTS).map(|json| serde_json::from_slice(json)).transpose()?.unwrap_or_default(),
             pending: intents(PENDING),
             published: intents(PUBLISHED),
+            replayed: Marks(under(REPLAYED).map(|(key, page)| (key.into(), page.to_vec())).collect()),
         })
     }
 }
 
-fn writer_id(job: &Job) -> WriterId {
-    WriterId(job.id.map_or_else(|| format!("job/{}", job.name), |id| format!("{SAVED}{id}")))
+/// A job's identity.
+pub(crate) fn writer_id(job: &Job) -> WriterId {
+    job.id.map_or_else(|| WriterId(format!("job/{}", job.name)), saved_writer)
+}
+
+fn saved_writer(id: u64) -> WriterId {
+    WriterId(format!("{SAVED}{id}"))
 }
 
 fn key(prefix: &str, target: &Target) -> String {
@@ -63,6 +78,7 @@ pub(crate) struct Step {
     pub(crate) advance: BTreeMap<String, Option<String>>,
     pub(crate) counts: Counts,
     pub(crate) intents: BTreeMap<Target, Intent>,
+    pub(crate) replayed: Vec<LetterId>,
 }
 
 /// The one holder of a job's state. After any error it must be opened again, which settles what was stored.
@@ -100,12 +116,22 @@ impl Ledger {
 
     pub(crate) async fn commit(&mut self, step: Step) -> Result<(), JobError> {
         self.progress.position = self.position_after(&step);
-        self.progress.counts.add(&step.counts);
+        self.progress.counts.add(&Counts { replayed: step.replayed.len() as u64, ..step.counts });
         let mut state = vec![(COUNTS.into(), Some(serde_json::to_vec(&self.progress.counts)?.into()))];
         state.extend(step.advance.into_iter().map(|(key, value)| (format!("{POSITION}{key}"), value.map(Into::into))));
         state.extend(step.intents.iter().map(|(target, intent)| (key(PENDING, target), Some(intent.0.clone().into()))));
+        for key in self.progress.replayed.set(&step.replayed) {
+            state.push((format!("{REPLAYED}{key}"), self.progress.replayed.0.get(&key).cloned().map(Into::into)));
+        }
         self.progress.pending.extend(step.intents);
         Ok(self.writer.commit(Commit { appends: step.appends, state }).await?)
+    }
+
+    /// Drops the marks of letters that have expired, which are those before the `oldest` log of their shard.
+    pub(crate) async fn forget_letters(&mut self, shard: ShardAddress, oldest: u64) -> Result<(), JobError> {
+        let expired = self.progress.replayed.forget_before(shard, oldest);
+        let state = expired.map(|key| (format!("{REPLAYED}{key}"), None)).collect();
+        Ok(self.writer.commit(Commit { appends: Vec::new(), state }).await?)
     }
 
     /// Notes that the target's pending intent has been published.

@@ -4,24 +4,32 @@
 //! input became, for every target, together with its dead letters, its counts and the position after it. So whenever
 //! it stops, each log has had its effect once or not at all, and the rest is read again.
 
+mod control;
 mod counts;
-mod dead_letter;
 mod feed;
+mod flows;
 mod graph;
 mod job;
 mod ledger;
+mod letters;
 mod logstore_source;
 mod lookups;
+mod outbox;
 mod process;
 mod runner;
 mod session;
 mod sink;
 mod source;
 mod supervisor;
+mod topics;
+mod turn;
+
+pub use control::{Cause, Found, Rewind};
 
 pub use counts::{Counts, TargetCounts};
 pub use graph::{JobSet, SetError};
-pub use job::{Destination, Input, Job, Target};
+pub use job::{Destination, Handling, Input, Job, Target};
+pub use letters::{Letter, LetterId, Replayed, Resume, Selection, Stage};
 pub use lookups::{KeyedLookup, Loader, LookupStatus, Lookups, Opened, Provider, table_of_groups};
 pub use runner::{Runner, Status};
 pub use sink::{Encoded, Encoder, Intent, Payload, Rejection, Sink, SinkContext, SinkWriter};
@@ -47,6 +55,8 @@ pub enum JobError {
     State(#[from] serde_json::Error),
     #[error("the logstore {0} was deleted while logs were on their way to it")]
     Deleted(sluis_hub::QualifiedName),
+    #[error("it may have no more than {limit} dead letters that are not replayed, and waits at {reason}")]
+    TooManyLetters { limit: u64, reason: String },
     #[error("{0}; this is a fault in Sluis")]
     Bug(String),
 }

@@ -1,6 +1,7 @@
 //! A logstore of this hub as a job's source. Its position is a mark for each shard, under the logstore's id, so a
 //! logstore that is made again is read from its start.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -9,7 +10,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use sluis_hub::{Action, Hub, HubError, Lag, Logstore, Principal, QualifiedName};
 use sluis_log::{Arena, Chunk, Decoded, Field, Needs, Unreadable, group, reserved};
-use sluis_store::{Cursor, Envelope, Mark, ReadLimits, ShardAddress};
+use sluis_store::{Cursor, Envelope, LogstoreId, Mark, ReadLimits, ShardAddress, ShardId};
 
 use crate::{ConnectorError, Job, JobError, PIECE_BYTES, Piece, Position, SourceReader};
 
@@ -30,6 +31,15 @@ pub(crate) struct LogstoreReader {
 
 fn key(shard: ShardAddress) -> String {
     format!("shard/{}/{}", shard.logstore, shard.shard)
+}
+
+/// Where a position stands in each shard that it knows.
+pub(crate) fn cursors_in(position: &Position) -> impl Iterator<Item = (ShardAddress, Cursor)> {
+    position.iter().filter_map(|(key, mark)| {
+        let (logstore, shard) = key.strip_prefix("shard/")?.split_once('/')?;
+        let shard = ShardAddress::new(LogstoreId(logstore.parse().ok()?), ShardId(shard.parse().ok()?));
+        Some((shard, serde_json::from_str::<Mark>(mark).ok()?.cursor))
+    })
 }
 
 impl LogstoreReader {
@@ -60,6 +70,34 @@ impl LogstoreReader {
 
     pub(crate) async fn lag(&self) -> Result<Lag, JobError> {
         Ok(self.hub.lag(&self.all_cursors().await?).await?)
+    }
+
+    /// Where it stands in each shard that has more for it.
+    pub(crate) async fn unread(&self) -> Result<Vec<(ShardAddress, Cursor)>, JobError> {
+        let mut unread = Vec::new();
+        for (shard, cursor) in self.all_cursors().await? {
+            if cursor < self.hub.store().cursor_at(shard, self.arrivals.end).await? {
+                unread.push((shard, cursor));
+            }
+        }
+        Ok(unread)
+    }
+
+    /// How the position changes to go back to what arrived at that time, and how many logs are then read again.
+    pub(crate) async fn back_to(&self, time: Timestamp) -> Result<(BTreeMap<String, Option<String>>, u64), JobError> {
+        let (store, mut advance, mut logs) = (self.hub.store(), BTreeMap::new(), 0);
+        for (shard, _) in self.all_cursors().await? {
+            let cursor = store.cursor_at(shard, time.max(self.arrivals.start)).await?;
+            let first = store.read(shard, cursor, ReadLimits { groups: 1, bytes: 0 }).await?.groups.pop();
+            if let Some((first, now)) = first.zip(self.place(shard).await?.0)
+                && first.cursor < now.cursor
+            {
+                let then = Mark { cursor: first.cursor, logs: first.logs_before };
+                advance.insert(key(shard), Some(serde_json::to_string(&then)?));
+                logs += now.logs - then.logs;
+            }
+        }
+        Ok((advance, logs))
     }
 
     async fn read(&mut self, logstore: &Arc<Logstore>, shard: ShardAddress) -> Result<Option<Piece>, JobError> {

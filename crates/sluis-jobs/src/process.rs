@@ -5,13 +5,14 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use sluis_hub::{Action, HashKey, Hub, Logstore, QualifiedName};
-use sluis_log::group::{self, PackedGroup};
-use sluis_log::{Arena, Batch, Chunk, Decoded, Needs};
-use sluis_rules::{Environment, Route};
+use sluis_hub::{Action, HashKey, Hub, HubError, Logstore, QualifiedName, Wish};
+use sluis_log::{Arena, Batch, Chunk, Decoded, Field, Needs, group};
+use sluis_rules::{Environment, Failure, Route};
 
-use crate::dead_letter::{DeadLetters, Sealed};
-use crate::{Counts, Destination, Encoder, Job, JobError, Lookups, Payload, Piece, Target};
+use crate::flows::Flows;
+use crate::letters::{DeadLetters, KeptRoute, Sealed};
+use crate::outbox::Bundle;
+use crate::{Counts, Destination, Encoder, Job, JobError, LetterId, Lookups, Payload, Piece, Rejection, Target};
 
 /// A thread keeps an arena of up to this size for its next piece.
 const KEPT_ARENA_BYTES: usize = 8 << 20;
@@ -23,48 +24,65 @@ pub(crate) struct Processor {
     pub(crate) lookups: Option<Arc<Lookups>>,
     /// Of the targets outside the hub.
     pub(crate) encoders: BTreeMap<Target, Arc<dyn Encoder>>,
-    /// Where a log must not be routed, because it would come back.
-    pub(crate) upstream: BTreeSet<QualifiedName>,
+    pub(crate) flows: Arc<Flows>,
 }
 
-/// How a turn at a piece ends.
-pub(crate) enum Turn {
-    Done(Processed),
-    /// It takes another turn once these keys have been looked up.
+/// Where the logs of a piece enter the job.
+pub(crate) enum Entry {
+    Rule,
+    /// They have been through the rule before.
+    Sink(Target, KeptRoute),
+}
+
+/// How a round of work on a piece ends.
+pub(crate) enum Round {
+    Done(Box<Processed>),
+    /// It takes another round once these keys have been looked up.
     Asks(BTreeSet<(usize, String)>),
 }
 
 /// What became of a piece.
 #[derive(Default)]
 pub(crate) struct Processed {
+    pub(crate) origin: String,
+    pub(crate) lane: u64,
     pub(crate) parcels: Vec<Parcel>,
+    pub(crate) waiting: Vec<Waiting>,
     pub(crate) payloads: Vec<(Target, Payload)>,
     pub(crate) letters: Sealed,
     pub(crate) counts: Counts,
     pub(crate) advance: Vec<(String, Option<String>)>,
+    /// The dead letters that it was made of.
+    pub(crate) replayed: Vec<LetterId>,
 }
 
 /// Groups for a logstore.
 pub(crate) struct Parcel {
     pub(crate) logstore: Arc<Logstore>,
     pub(crate) key: Option<HashKey>,
-    pub(crate) lane: u64,
-    pub(crate) groups: Vec<PackedGroup>,
+    pub(crate) bundles: Vec<Bundle>,
+}
+
+/// Groups for a topic that is yet to be found.
+pub(crate) struct Waiting {
+    pub(crate) wish: Wish,
+    pub(crate) logs: u64,
+    pub(crate) bundles: Vec<Bundle>,
 }
 
 /// Where a route leads.
 enum Address<'p> {
     Logstore(Arc<Logstore>, Option<HashKey>),
+    Topic(Wish),
     Outside(&'p dyn Encoder),
     /// The log itself chose badly, so waiting would not help.
     Nowhere(String),
 }
 
 /// The work on one piece.
-struct Work<'p, 'a> {
-    processor: &'p Processor,
+struct Work<'a> {
+    processor: &'a Processor,
     arena: &'a Arena,
-    lane: u64,
     now: u32,
     letters: DeadLetters<'a>,
     made: Processed,
@@ -77,73 +95,36 @@ impl Processor {
             .map_or_else(|| Environment::new(self.hub.clock().now(), self.job.limits), |lookups| lookups.environment())
     }
 
-    pub(crate) fn process(&self, piece: &mut Piece, environment: &Environment) -> Result<Turn, JobError> {
+    pub(crate) fn process(
+        &self,
+        piece: &mut Piece,
+        entry: &Entry,
+        environment: &Environment,
+    ) -> Result<Round, JobError> {
         thread_local! {
             static ARENA: RefCell<Arena> = RefCell::default();
         }
-        let mut arena = ARENA.take();
-        let turn = piece.chunk.as_deref().map(|chunk| self.work_on(chunk, piece, &arena, environment)).transpose()?;
-        let mut turn = turn.unwrap_or_else(|| Turn::Done(Processed::default()));
+        let (mut arena, now) = (ARENA.take(), self.hub.clock().now().as_second() as u32);
+        let letters = DeadLetters::new(&self.job, &piece.origin, &arena);
+        let work = Work { processor: self, arena: &arena, now, letters, made: Processed::default() };
+        let round = piece.chunk.as_deref().map(|chunk| work.on(chunk, entry, environment)).transpose()?;
+        let mut round = round.unwrap_or_else(|| Round::Done(Box::default()));
         arena.reset();
         if arena.allocated_bytes() <= KEPT_ARENA_BYTES {
             ARENA.set(arena);
         }
-        if let Turn::Done(made) = &mut turn {
-            (made.advance, made.counts.missed) = (std::mem::take(&mut piece.advance), piece.missed);
+        if let Round::Done(made) = &mut round {
+            Piece { origin: made.origin, lane: made.lane, advance: made.advance, missed: made.counts.missed, .. } =
+                std::mem::take(piece);
         }
-        Ok(turn)
-    }
-
-    fn work_on(
-        &self,
-        chunk: &dyn Chunk,
-        piece: &Piece,
-        arena: &Arena,
-        environment: &Environment,
-    ) -> Result<Turn, JobError> {
-        let (job, now) = (&*self.job, self.hub.clock().now());
-        let letters = DeadLetters::new(&job.name, &piece.origin, arena);
-        let mut work = Work {
-            processor: self,
-            arena,
-            lane: piece.lane,
-            now: now.as_second() as u32,
-            letters,
-            made: Processed::default(),
-        };
-        let needs = match &job.rule {
-            Some(rule) => rule.needs().clone(),
-            None => self.encoders.get(&Target::default()).map_or(Needs::All, |encoder| encoder.needs()),
-        };
-        let Decoded { logs, unreadable } = chunk.decode(arena, &needs);
-        // A dead letter holds the whole log, and not only what was needed of it.
-        let whole = std::cell::LazyCell::new(|| chunk.decode(arena, &Needs::All).logs);
-        unreadable.iter().for_each(|record| work.letters.unreadable(record));
-
-        let (passed, dropped) = match &job.rule {
-            None => work.deliver(Route::default(), &logs, || &whole).map(|()| (logs.len(), 0))?,
-            Some(rule) => {
-                let outcome = rule.run(&logs, arena, environment);
-                if !outcome.questions.is_empty() {
-                    return Ok(Turn::Asks(outcome.questions));
-                }
-                for failure in &outcome.failures {
-                    whole.get(failure.index).inspect(|&log| work.letters.failed(log, &failure.message));
-                }
-                for output in &outcome.outputs {
-                    work.deliver(output.route, &output.logs, || &output.logs)?;
-                }
-                (outcome.passed, outcome.dropped)
-            }
-        };
-        let (Work { mut made, letters, now, .. }, read) = (work, logs.len() + unreadable.len());
-        let [read, passed, dropped, failed] =
-            [read, passed, dropped, read - passed - dropped].map(|count| count as u64);
-        made.counts = Counts { read, passed, dropped, failed, ..made.counts };
-        Ok(Turn::Done(Processed { letters: letters.seal(now)?, ..made }))
+        Ok(round)
     }
 
     fn address(&self, target: &Target, route: Route<'_>) -> Result<Address<'_>, JobError> {
+        if let Some(&settings) = route.on_demand {
+            let names = [route.project, route.logstore].map(Option::unwrap_or_default).join("|");
+            return Ok(Address::Topic(Wish { names, settings, tags: route.topic_tags.map(Into::into) }));
+        }
         let open =
             |name: &QualifiedName| self.hub.logstore_for(self.job.writer(target), Action::PostLogStoreLogs, name);
         let base = match self.job.targets.get(target) {
@@ -161,23 +142,82 @@ impl Processor {
                 _ => Address::Nowhere(format!("the job has no {target}")),
             });
         }
+        if self.encoders.contains_key(target) {
+            return Ok(Address::Nowhere(format!(
+                "the {target} is outside the hub, so a log cannot choose its logstore"
+            )));
+        }
         let project = route.project.or(base.or(self.job.reads()).map(|name| name.project.as_str()));
         let logstore = route.logstore.or(base.map(|name| name.logstore.as_str()));
-        Ok(match format!("{}/{}", project.unwrap_or_default(), logstore.unwrap_or_default()).parse() {
-            _ if self.encoders.contains_key(target) => {
-                Address::Nowhere(format!("the {target} is outside the hub, so a log cannot choose its logstore"))
+        let name = match [project, logstore].map(Option::unwrap_or_default).join("/").parse() {
+            Ok(name) => name,
+            Err(invalid) => return Ok(Address::Nowhere(format!("{invalid}"))),
+        };
+        Ok(match open(&name) {
+            Ok(logstore) => {
+                self.flows.open(&self.job, &name).map_or_else(Address::Nowhere, |()| Address::Logstore(logstore, key))
             }
-            Ok(name) if self.upstream.contains(&name) => {
-                Address::Nowhere(format!("from {name} the log would come back to this job"))
-            }
-            Ok(name) => open(&name)
-                .map_or_else(|cause| Address::Nowhere(cause.to_string()), |logstore| Address::Logstore(logstore, key)),
-            Err(invalid) => Address::Nowhere(invalid.to_string()),
+            Err(denial @ HubError::Denied { .. }) => Address::Nowhere(denial.to_string()),
+            Err(missing) if self.job.handling.skips_missing_logstores => Address::Nowhere(missing.to_string()),
+            Err(missing) => return Err(missing.into()),
         })
     }
 }
 
-impl<'a> Work<'_, 'a> {
+impl<'a> Work<'a> {
+    fn on(mut self, chunk: &'a dyn Chunk, entry: &Entry, environment: &'a Environment) -> Result<Round, JobError> {
+        let (Processor { job, encoders, .. }, arena) = (self.processor, self.arena);
+        let needs = match &job.rule {
+            Some(rule) => rule.needs().clone(),
+            None => encoders.get(&Target::default()).map_or(Needs::All, |encoder| encoder.needs()),
+        };
+        let Decoded { logs, unreadable } = chunk.decode(arena, &needs);
+        // A dead letter holds the whole log, and not only what was needed of it.
+        let whole = std::cell::LazyCell::new(|| chunk.decode(arena, &Needs::All).logs);
+        unreadable.iter().for_each(|record| self.letters.unreadable(record));
+
+        let [passed, dropped, failed] = match (entry, &job.rule) {
+            (Entry::Sink(target, kept), _) => {
+                self.deliver(kept.route(target.name()), &whole, || &whole).map(|()| [0; 3])?
+            }
+            (Entry::Rule, None) => self.deliver(Route::default(), &logs, || &whole).map(|()| [logs.len(), 0, 0])?,
+            (Entry::Rule, Some(rule)) => {
+                let outcome = rule.run(&logs, arena, environment);
+                if !outcome.questions.is_empty() {
+                    return Ok(Round::Asks(outcome.questions));
+                }
+                let kept = self.set_aside(&outcome.failures, || &whole);
+                for output in &outcome.outputs {
+                    self.deliver(output.route, &output.logs, || &output.logs)?;
+                }
+                self.deliver(Route::default(), &kept, || &kept)?;
+                self.made.counts.kept = kept.len() as u64;
+                [outcome.passed + kept.len(), outcome.dropped, outcome.failures.len() - kept.len()]
+            }
+        };
+        let [passed, dropped, failed] = [passed, dropped, failed + unreadable.len()].map(|count| count as u64);
+        let counts = Counts { read: passed + dropped + failed, passed, dropped, failed, ..self.made.counts };
+        Ok(Round::Done(Box::new(Processed { letters: self.letters.seal(self.now)?, counts, ..self.made })))
+    }
+
+    /// Makes dead letters of the logs that failed, or gives them back with their reasons if the job keeps them.
+    fn set_aside<'w>(&mut self, failures: &[Failure], whole: impl Fn() -> &'w Batch<'a>) -> Batch<'a>
+    where
+        'a: 'w,
+    {
+        let mut kept = Batch::new();
+        for (log, reason) in failures.iter().filter_map(|failure| Some((whole().get(failure.index)?, &failure.message)))
+        {
+            match &self.processor.job.handling.keep_failed_as {
+                Some(name) => {
+                    kept.push(log.fields().iter().copied().chain([Field::new(name, &*self.arena.alloc_str(reason))]))
+                }
+                None => self.letters.failed(log, reason),
+            }
+        }
+        kept
+    }
+
     /// `whole` gives the same logs with all their fields.
     fn deliver<'w>(
         &mut self,
@@ -192,25 +232,38 @@ impl<'a> Work<'_, 'a> {
             return Ok(());
         }
         let target = Target::new(route.target);
-        let rejected: Vec<_> = match self.processor.address(&target, route)? {
+        let rejected = match self.processor.address(&target, route)? {
             Address::Logstore(logstore, key) => {
-                let group::Encoded { groups, rejected } = group::encode(logs, self.now, self.processor.hub.limits());
-                self.made.parcels.push(Parcel { logstore, key, lane: self.lane, groups });
-                rejected.into_iter().map(|(index, reason)| (index, reason.to_string())).collect()
+                let (bundles, rejected) = self.encode(logs);
+                self.made.parcels.push(Parcel { logstore, key, bundles });
+                rejected
+            }
+            Address::Topic(wish) => {
+                let (bundles, rejected) = self.encode(logs);
+                self.made.waiting.push(Waiting { wish, logs: (logs.len() - rejected.len()) as u64, bundles });
+                rejected
             }
             Address::Outside(encoder) => {
                 let encoded = encoder.encode(logs, self.arena)?;
                 if encoded.rejected.len() < logs.len() {
                     self.made.payloads.push((target.clone(), encoded.payload));
                 }
-                encoded.rejected.into_iter().map(|rejection| (rejection.index, rejection.reason)).collect()
+                encoded.rejected
             }
-            Address::Nowhere(reason) => (0..logs.len()).map(|index| (index, reason.clone())).collect(),
+            Address::Nowhere(reason) => {
+                (0..logs.len()).map(|index| Rejection { index, reason: reason.clone() }).collect()
+            }
         };
-        for (index, reason) in &rejected {
-            whole().get(*index).inspect(|&log| self.letters.rejected(log, &target, reason));
+        for Rejection { index, reason } in &rejected {
+            whole().get(*index).inspect(|&log| self.letters.rejected(log, route, reason));
         }
         self.made.counts.count_output(&target, logs.len(), rejected.len());
         Ok(())
+    }
+
+    fn encode(&self, logs: &Batch<'_>) -> (Vec<Bundle>, Vec<Rejection>) {
+        let group::Encoded { groups, rejected } = group::draft(logs, self.now, self.processor.hub.limits());
+        let rejected = rejected.into_iter().map(|(index, reason)| Rejection { index, reason: reason.to_string() });
+        (groups.into_iter().map(Bundle::of).collect(), rejected.collect())
     }
 }

@@ -8,14 +8,15 @@ use jiff::{SignedDuration, Timestamp};
 use sluis_hub::{Hub, Lag};
 use sluis_io::Backoff;
 use sluis_store::CommitError;
-use tokio::sync::{OnceCell, watch};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::flows::Flows;
 use crate::ledger::Progress;
 use crate::logstore_source::LogstoreReader;
-use crate::session::{Assignment, attempt};
-use crate::{Counts, Job, JobError, JobSet, LookupStatus, Lookups, Mode};
+use crate::session::{Assignment, Ending, attempt};
+use crate::{Counts, Job, JobError, JobSet, LookupStatus, Mode};
 
 /// A job that is being drained gives up after so many failures in a row, which take a few seconds.
 const DRAIN_ATTEMPTS: u32 = 6;
@@ -35,33 +36,28 @@ pub struct Status {
 pub struct Runner {
     hub: Arc<Hub>,
     set: JobSet,
-    /// Those, and the others that feed them.
-    context: JobSet,
-    statuses: Vec<watch::Sender<Status>>,
-    lookups: Vec<Arc<OnceCell<Arc<Lookups>>>>,
+    /// In the same order.
+    pub(crate) assignments: Vec<Arc<Assignment>>,
 }
 
 impl Runner {
     /// Reads how far each job has come. None runs yet.
     pub async fn new(hub: Arc<Hub>, set: JobSet) -> Result<Self, JobError> {
-        let mut statuses = Vec::new();
-        for job in set.jobs() {
-            let counts = Progress::of(&**hub.store(), job).await?.counts;
-            statuses.push(watch::Sender::new(Status { counts, ..Status::default() }));
-        }
-        Ok(Self {
-            hub,
-            lookups: statuses.iter().map(|_| Arc::default()).collect(),
-            context: set.clone(),
-            set,
-            statuses,
-        })
+        Self::among(hub, set, &Arc::default()).await
     }
 
-    /// For the last job of a set, of which others run the rest.
-    pub(crate) async fn of_last(hub: Arc<Hub>, context: JobSet) -> Result<Self, JobError> {
-        let alone = Self::new(hub, context.last()).await?;
-        Ok(Self { context, ..alone })
+    /// For jobs beside which others run.
+    pub(crate) async fn among(hub: Arc<Hub>, set: JobSet, flows: &Arc<Flows>) -> Result<Self, JobError> {
+        let mut assignments = Vec::new();
+        for job in set.jobs() {
+            let counts = Progress::of(&**hub.store(), job).await?.counts;
+            let (status, (turn, lookups)) =
+                (watch::Sender::new(Status { counts, ..Status::default() }), Default::default());
+            flows.add(job);
+            let (hub, job, flows) = (hub.clone(), Arc::new(job.clone()), flows.clone());
+            assignments.push(Arc::new(Assignment { hub, job, flows, turn, status, lookups }));
+        }
+        Ok(Self { hub, set, assignments })
     }
 
     pub(crate) fn jobs(&self) -> &JobSet {
@@ -70,16 +66,16 @@ impl Runner {
 
     /// Each job, and how it is doing.
     pub fn statuses(&self) -> impl Iterator<Item = (&Job, Status)> {
-        self.set.jobs().iter().zip(&self.statuses).zip(&self.lookups).map(|((job, status), lookups)| {
-            let lookups = lookups.get().map(|lookups| lookups.statuses()).unwrap_or_default();
-            (job, Status { lookups, ..status.borrow().clone() })
+        self.assignments.iter().map(|assignment| {
+            let lookups = assignment.lookups.get().map(|lookups| lookups.statuses()).unwrap_or_default();
+            (&*assignment.job, Status { lookups, ..assignment.status.borrow().clone() })
         })
     }
 
     /// Runs every job until `stop`, and then commits what is in hand. When draining it also ends once each job has
     /// read all there is, what the others wrote for it included, or has given up.
     pub async fn run(&self, mode: Mode, stop: &CancellationToken) {
-        let mut round: Vec<_> = (0..self.statuses.len()).collect();
+        let mut round: Vec<_> = (0..self.assignments.len()).collect();
         while !round.is_empty() && !stop.is_cancelled() {
             self.run_round(&round, mode, stop).await;
             // A rule may have routed logs to the source of a job that had ended.
@@ -93,19 +89,12 @@ impl Runner {
     }
 
     async fn run_round(&self, round: &[usize], mode: Mode, stop: &CancellationToken) {
-        let ended: Vec<_> = self.statuses.iter().map(|_| CancellationToken::new()).collect();
+        let ended: Vec<_> = self.assignments.iter().map(|_| CancellationToken::new()).collect();
         let runs = round.iter().map(async |&index| {
-            let (job, no_more_comes) = (&self.set.jobs()[index], CancellationToken::new());
-            let running = AbortOnDropHandle::new(tokio::spawn(persevere(Assignment {
-                hub: self.hub.clone(),
-                job: Arc::new(job.clone()),
-                mode,
-                upstream: self.context.upstream_of(job),
-                no_more_comes: no_more_comes.clone(),
-                stop: stop.clone(),
-                status: self.statuses[index].clone(),
-                lookups: self.lookups[index].clone(),
-            })));
+            let (assignment, no_more_comes) = (&self.assignments[index], CancellationToken::new());
+            let (job, ending) =
+                (&assignment.job, Ending { mode, no_more_comes: no_more_comes.clone(), stop: stop.clone() });
+            let running = AbortOnDropHandle::new(tokio::spawn(persevere(assignment.clone(), ending)));
             if mode == Mode::Drain {
                 let writers = job.reads().into_iter().flat_map(|logstore| self.set.writers_of(logstore));
                 let awaited = writers.filter(|(writer, _)| round.contains(writer));
@@ -115,7 +104,8 @@ impl Runner {
             let _ending =
                 AbortOnDropHandle::new(tokio::spawn(cancel_at(job.arrivals.end, self.hub.clone(), no_more_comes)));
             if let Err(panic) = running.await {
-                self.statuses[index]
+                assignment
+                    .status
                     .send_modify(|status| status.error = Some(JobError::Bug(panic.to_string()).to_string()));
             }
             ended[index].cancel();
@@ -139,10 +129,21 @@ async fn cancel_at(time: Timestamp, hub: Arc<Hub>, token: CancellationToken) {
     token.cancel();
 }
 
-async fn persevere(assignment: Assignment) {
-    let Assignment { job, mode, stop, status, .. } = &assignment;
+/// Makes attempts for as long as they end only to let another have the turn.
+async fn attempt_in_turn(assignment: &Assignment, ending: &Ending) -> Result<(), JobError> {
+    loop {
+        let own = Ending { stop: ending.stop.child_token(), ..ending.clone() };
+        assignment.turn.hold(&own.stop, attempt(assignment, &own)).await?;
+        if ending.stop.is_cancelled() || !own.stop.is_cancelled() {
+            return Ok(());
+        }
+    }
+}
+
+async fn persevere(assignment: Arc<Assignment>, ending: Ending) {
+    let (Assignment { job, status, .. }, Ending { mode, stop, .. }) = (&*assignment, &ending);
     let (mut backoff, mut failures) = (Backoff::default(), 0);
-    while let Err(error) = attempt(&assignment).await {
+    while let Err(error) = attempt_in_turn(&assignment, &ending).await {
         let mut before = None;
         status.send_modify(|status| before = status.error.replace(error.to_string()));
         if before.is_none() {

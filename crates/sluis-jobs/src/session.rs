@@ -6,42 +6,55 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::TryFutureExt;
-use sluis_hub::{Action, Hub, LogstoreSettings, Principal, QualifiedName};
-use sluis_log::group::PackedGroup;
-use sluis_store::{Append, LogstoreId, ShardAddress};
+use sluis_hub::{Action, Hub, Logstore, LogstoreSettings, Principal};
+use sluis_io::blocking;
+use sluis_store::LogstoreId;
 use tokio::sync::{OnceCell, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::feed::{Event, Feed};
+use crate::flows::Flows;
 use crate::ledger::{Ledger, Step};
 use crate::logstore_source::LogstoreReader;
 use crate::lookups::{Lookups, WithLogstores};
+use crate::outbox::Outbox;
 use crate::process::{Parcel, Processed, Processor};
+use crate::topics::Topics;
+use crate::turn::Turn;
 use crate::{Destination, Input, Job, JobError, Mode, SinkContext, SinkWriter, SourceReader, Status, Target};
 
 /// A step is committed once it holds this much for logstores.
 const STEP_BYTES: usize = 4 << 20;
 /// With a backlog, it is committed at this age, unless a sink would rather wait.
 const STEP_AGE: Duration = Duration::from_secs(1);
+/// Longer than other logs, since they wait for a person.
+const LETTER_DAYS: u32 = 90;
 
 /// What all attempts at a job share.
 pub(crate) struct Assignment {
     pub(crate) hub: Arc<Hub>,
     pub(crate) job: Arc<Job>,
-    pub(crate) mode: Mode,
-    pub(crate) upstream: BTreeSet<QualifiedName>,
-    pub(crate) no_more_comes: CancellationToken,
-    pub(crate) stop: CancellationToken,
+    pub(crate) flows: Arc<Flows>,
+    pub(crate) turn: Turn,
     pub(crate) status: watch::Sender<Status>,
     /// They outlive an attempt, so that a sink's trouble costs no table its last good version.
-    pub(crate) lookups: Arc<OnceCell<Arc<Lookups>>>,
+    pub(crate) lookups: OnceCell<Arc<Lookups>>,
 }
 
-struct Session<'a> {
+/// When an attempt ends.
+#[derive(Clone)]
+pub(crate) struct Ending {
+    pub(crate) mode: Mode,
+    pub(crate) no_more_comes: CancellationToken,
+    pub(crate) stop: CancellationToken,
+}
+
+pub(crate) struct Session<'a> {
     assignment: &'a Assignment,
-    ledger: Ledger,
+    pub(crate) ledger: Ledger,
     sinks: BTreeMap<Target, Box<dyn SinkWriter>>,
+    topics: Topics,
     open: Option<OpenStep>,
     has_warned: bool,
 }
@@ -49,16 +62,16 @@ struct Session<'a> {
 struct OpenStep {
     step: Step,
     began: Instant,
-    bytes: usize,
-    logstores: BTreeMap<LogstoreId, QualifiedName>,
+    outbox: Outbox,
+    logstores: BTreeMap<LogstoreId, Arc<Logstore>>,
     written: BTreeSet<Target>,
 }
 
 /// Ends well once the job is drained or told to stop.
-pub(crate) async fn attempt(assignment: &Assignment) -> Result<(), JobError> {
-    let Some(session) = assignment.stop.run_until_cancelled(Session::open(assignment)).await else { return Ok(()) };
+pub(crate) async fn attempt(assignment: &Assignment, ending: &Ending) -> Result<(), JobError> {
+    let Some(session) = ending.stop.run_until_cancelled(Session::open(assignment)).await else { return Ok(()) };
     let mut session = session?;
-    let mut feed = session.feed().await?;
+    let mut feed = session.feed(ending).await?;
     let mut is_caught_up = false;
     loop {
         let due = session.due(is_caught_up);
@@ -68,13 +81,13 @@ pub(crate) async fn attempt(assignment: &Assignment) -> Result<(), JobError> {
         }
         let event = tokio::select! {
             biased;
-            () = assignment.stop.cancelled() => Ok(Event::Drained),
+            () = ending.stop.cancelled() => Ok(Event::Drained),
             () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => continue,
             event = feed.next() => event,
         };
         is_caught_up = matches!(event, Ok(Event::CaughtUp));
         match event {
-            Ok(Event::Processed(processed)) => session.take(processed).await?,
+            Ok(Event::Processed(processed)) => session.take(*processed).await?,
             Ok(Event::CaughtUp) if session.open.is_none() => session.report(),
             Ok(Event::CaughtUp) => {}
             // What came before a source's error is good.
@@ -84,7 +97,7 @@ pub(crate) async fn attempt(assignment: &Assignment) -> Result<(), JobError> {
 }
 
 impl<'a> Session<'a> {
-    async fn open(assignment: &'a Assignment) -> Result<Self, JobError> {
+    pub(crate) async fn open(assignment: &'a Assignment) -> Result<Self, JobError> {
         let Assignment { hub, job, status, .. } = assignment;
         let (ledger, identity) = (Ledger::open(&**hub.store(), job).await?, hub.identity().await?);
         status.send_modify(|status| status.counts = ledger.progress.counts.clone());
@@ -97,7 +110,7 @@ impl<'a> Session<'a> {
                 sinks.insert(target.clone(), sink.open(context).await?);
             }
         }
-        let mut session = Self { assignment, ledger, sinks, open: None, has_warned: false };
+        let mut session = Self { assignment, ledger, sinks, topics: Topics::new(hub), open: None, has_warned: false };
         session.publish().await?;
         if let Some(rule) = job.rule.clone() {
             let provider = WithLogstores { hub: hub.clone(), who: job.principal.clone(), others: job.provider.clone() };
@@ -107,26 +120,24 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
-    async fn feed(&mut self) -> Result<Feed, JobError> {
-        let Assignment { hub, job, mode, upstream, no_more_comes, .. } = self.assignment;
-        let encoders: BTreeMap<_, _> =
-            self.sinks.iter().map(|(target, sink)| (target.clone(), sink.encoder())).collect();
+    pub(crate) fn processor(&self) -> Arc<Processor> {
+        let Assignment { hub, job, flows, lookups, .. } = self.assignment;
+        let encoders = self.sinks.iter().map(|(target, sink)| (target.clone(), sink.encoder())).collect();
+        let (hub, job, flows, lookups) = (hub.clone(), job.clone(), flows.clone(), lookups.get().cloned());
+        Arc::new(Processor { hub, job, lookups, encoders, flows })
+    }
+
+    async fn feed(&mut self, ending: &Ending) -> Result<Feed, JobError> {
+        let (Assignment { hub, job, .. }, processor) = (self.assignment, self.processor());
         let position = self.ledger.progress.position.clone();
         let reader: Box<dyn SourceReader> = match &job.input {
-            Input::Outside(source) => source.open(position, *mode).await?,
+            Input::Outside(source) => source.open(position, ending.mode).await?,
             Input::Logstore(name) => {
-                let tags_arrival = encoders.values().any(|encoder| encoder.needs_arrival());
+                let tags_arrival = processor.encoders.values().any(|encoder| encoder.needs_arrival());
                 Box::new(LogstoreReader::new(hub.clone(), job, name.clone(), position, tags_arrival))
             }
         };
-        let processor = Processor {
-            hub: hub.clone(),
-            job: job.clone(),
-            lookups: self.assignment.lookups.get().cloned(),
-            encoders,
-            upstream: upstream.clone(),
-        };
-        Ok(Feed::start(reader, processor, no_more_comes.clone()))
+        Ok(Feed::start(reader, processor, ending.no_more_comes.clone()))
     }
 
     /// When the open step is to be committed.
@@ -134,7 +145,7 @@ impl<'a> Session<'a> {
         let open = self.open.as_ref()?;
         let written = || open.written.iter().filter_map(|target| self.sinks.get(target));
         let delay = match written().map(|sink| sink.max_delay()).min() {
-            _ if open.bytes >= STEP_BYTES || written().any(|sink| sink.is_full()) => Duration::ZERO,
+            _ if open.outbox.bytes >= STEP_BYTES || written().any(|sink| sink.is_full()) => Duration::ZERO,
             Some(delay) => delay,
             None if is_caught_up => Duration::ZERO,
             None => STEP_AGE,
@@ -142,15 +153,18 @@ impl<'a> Session<'a> {
         Some(open.began + delay)
     }
 
-    async fn take(
-        &mut self,
-        Processed { parcels, payloads, letters, counts, advance }: Processed,
-    ) -> Result<(), JobError> {
+    /// Adds what became of a piece to the open step.
+    pub(crate) async fn take(&mut self, mut processed: Processed) -> Result<(), JobError> {
         let Assignment { hub, job, .. } = self.assignment;
+        self.topics.address(self.assignment, &mut processed).await?;
+        if let Some(error) = self.limit_met_by(&processed) {
+            return self.commit().await.and(Err(error));
+        }
+        let Processed { parcels, payloads, letters, counts, advance, replayed, lane, .. } = processed;
         let open = self.open.get_or_insert_with(OpenStep::new);
-        for Parcel { logstore, key, lane, groups } in parcels {
-            open.logstores.entry(logstore.id).or_insert_with(|| logstore.name.clone());
-            open.append(logstore.shard_for(key, lane), groups);
+        for Parcel { logstore, key, bundles } in parcels {
+            open.outbox.add(logstore.shard_for(key, lane), bundles, hub.limits());
+            open.logstores.entry(logstore.id).or_insert(logstore);
         }
         for (target, payload) in payloads {
             let sink = self.sinks.get_mut(&target).ok_or_else(|| JobError::Bug(format!("the {target} is not open")))?;
@@ -158,10 +172,11 @@ impl<'a> Session<'a> {
             open.written.insert(target);
         }
         if let Some(reason) = letters.first_reason {
+            let settings = LogstoreSettings { ttl_days: LETTER_DAYS, ..LogstoreSettings::default() };
             // With the operator's rights: a job that may not keep its dead letters would have to lose them.
-            let logstore =
-                hub.ensure_logstore(&Principal::Root, &job.dead_letters, 1, &LogstoreSettings::default()).await?;
-            open.append(logstore.shard_for(None, 0), letters.groups);
+            let logstore = hub.ensure_logstore(&Principal::Root, &job.dead_letters, 1, &settings).await?;
+            open.outbox.add(logstore.shard_for(None, 0), letters.bundles, hub.limits());
+            open.logstores.entry(logstore.id).or_insert(logstore);
             if !std::mem::replace(&mut self.has_warned, true) {
                 tracing::warn!("job {}: dead letters go to {}; the first is from {reason}", job.name, job.dead_letters);
             }
@@ -171,19 +186,36 @@ impl<'a> Session<'a> {
         }
         open.step.counts.add(&counts);
         open.step.advance.extend(advance);
+        open.step.replayed.extend(replayed);
         Ok(())
     }
 
-    async fn commit(&mut self) -> Result<(), JobError> {
-        let Some(OpenStep { mut step, logstores, written, .. }) = self.open.take() else { return Ok(()) };
+    /// A replay is never held back, as that is how the number of letters comes down.
+    fn limit_met_by(&self, processed: &Processed) -> Option<JobError> {
+        let limit = self.assignment.job.handling.max_dead_letters.filter(|_| processed.replayed.is_empty())?;
+        let (reason, committed) = (processed.letters.first_reason.clone()?, &self.ledger.progress.counts);
+        let uncommitted = self.open.as_ref().map_or(0, |open| open.step.counts.dead_letters());
+        let made = committed.dead_letters() + uncommitted + processed.counts.dead_letters();
+        (made.saturating_sub(committed.replayed) > limit).then_some(JobError::TooManyLetters { limit, reason })
+    }
+
+    pub(crate) async fn commit_if_due(&mut self) -> Result<(), JobError> {
+        if self.due(false).is_some_and(|due| due <= Instant::now()) { self.commit().await } else { Ok(()) }
+    }
+
+    pub(crate) async fn commit(&mut self) -> Result<(), JobError> {
+        let Some(OpenStep { mut step, outbox, logstores, written, .. }) = self.open.take() else { return Ok(()) };
         let hub = &self.assignment.hub;
         for (target, sink) in self.sinks.iter_mut().filter(|(target, _)| written.contains(target)) {
             let intent = sink.prepare(&self.ledger.position_after(&step)).await?;
             step.intents.insert(target.clone(), intent);
         }
-        for (id, name) in logstores {
-            if hub.logstore_for(&Principal::Root, Action::GetLogStore, &name)?.id != id {
-                return Err(JobError::Deleted(name));
+        step.appends = blocking(move || outbox.into_appends()).await;
+        for Logstore { id, name, .. } in logstores.values().map(Arc::as_ref) {
+            let is_there = hub.logstore_for(&Principal::Root, Action::GetLogStore, name).is_ok_and(|now| now.id == *id);
+            // It may only have been renamed.
+            if !is_there && hub.all_logstores()?.iter().all(|other| other.id != *id) {
+                return Err(JobError::Deleted(name.clone()));
             }
         }
         self.ledger.commit(step).await?;
@@ -210,17 +242,7 @@ impl<'a> Session<'a> {
 
 impl OpenStep {
     fn new() -> Self {
-        Self {
-            step: Step::default(),
-            began: Instant::now(),
-            bytes: 0,
-            logstores: BTreeMap::new(),
-            written: BTreeSet::new(),
-        }
-    }
-
-    fn append(&mut self, shard: ShardAddress, groups: Vec<PackedGroup>) {
-        self.bytes += groups.iter().map(|group| group.bytes.len() + size_of::<Append>()).sum::<usize>();
-        self.step.appends.extend(groups.into_iter().map(|group| Append { shard, group, client: None }));
+        let (step, outbox, logstores, written) = Default::default();
+        Self { step, began: Instant::now(), outbox, logstores, written }
     }
 }

@@ -34,6 +34,11 @@ pub trait Source: Send + Sync {
     ///
     /// After any error the runner drops the reader and opens another at the last committed position.
     async fn open(&self, position: Position, mode: Mode) -> Result<Box<dyn SourceReader>, ConnectorError>;
+
+    /// A record that was unreadable, to be read with the settings of today. `None` if it means nothing on its own.
+    fn reread(&self, _record: Vec<u8>, _origin: &str, _line: Option<u64>) -> Option<Box<dyn Chunk>> {
+        None
+    }
 }
 
 /// An open source.

@@ -6,10 +6,15 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Serialize;
-use sluis_hub::{Hub, HubError, Kind, Lag, SavedJob};
+use sluis_hub::{Hub, HubError, Kind, Lag, Principal, SavedJob};
+use sluis_store::{Cursor, ShardAddress};
+use tokio::sync::{Notify, RwLock};
 use tokio_util::sync::CancellationToken;
 
-use crate::ledger::Ledger;
+use crate::flows::Flows;
+use crate::ledger::{Ledger, Progress};
+use crate::logstore_source::{LogstoreReader, cursors_in};
+use crate::session::Assignment;
 use crate::{Job, JobError, JobSet, Mode, Runner, Status};
 
 /// The catalog changes with every consumer's checkpoint, so it is not looked at more often than this.
@@ -49,11 +54,15 @@ pub struct Report {
 
 /// Runs the jobs.
 pub struct Supervisor {
-    hub: Arc<Hub>,
+    pub(crate) hub: Arc<Hub>,
     /// The jobs of the config.
     pub declared: Runner,
     translator: Translator,
     saved: Mutex<BTreeMap<u64, Entry>>,
+    flows: Arc<Flows>,
+    /// Written while saved jobs are stopped and started, and read by those who need one to stay as it is.
+    pub(crate) changing: RwLock<()>,
+    woken: Notify,
 }
 
 /// A saved job, as it was when it was last acted on.
@@ -63,9 +72,22 @@ struct Entry {
     runner: Result<Arc<Runner>, String>,
     stop: CancellationToken,
     ended: CancellationToken,
+    /// It is to be started again, though nothing has changed.
+    is_woken: bool,
+}
+
+fn full_name(saved: &SavedJob) -> String {
+    format!("{}/{}", saved.project, saved.name)
 }
 
 impl Entry {
+    fn job(&self) -> Option<&Job> {
+        self.runner.as_ref().ok()?.jobs().jobs().first()
+    }
+
+    fn is_current(&self, saved: &SavedJob) -> bool {
+        *self.saved == *saved && !self.is_woken
+    }
     fn state(&self) -> State {
         match &self.runner {
             _ if self.saved.is_stopped => State::Stopped,
@@ -84,19 +106,63 @@ impl Entry {
 impl Supervisor {
     /// None runs yet.
     pub async fn new(hub: Arc<Hub>, declared: JobSet, translator: Translator) -> Result<Self, JobError> {
-        Ok(Self { declared: Runner::new(hub.clone(), declared).await?, hub, translator, saved: Mutex::default() })
+        let (saved, flows, changing, woken) = Default::default();
+        let declared = Runner::among(hub.clone(), declared, &flows).await?;
+        Ok(Self { declared, hub, translator, saved, flows, changing, woken })
     }
 
-    /// The job, and all others with it, unless it could not run among them.
-    pub fn translate(&self, saved: &SavedJob) -> Result<JobSet, HubError> {
+    /// Succeeds if the job could run among all those that are saved, started or not.
+    pub fn check(&self, saved: &SavedJob) -> Result<(), HubError> {
+        let others = self.hub.all_jobs()?.into_iter().filter(|other| other.id != saved.id);
+        self.fit(saved, others.filter_map(|other| self.translate(&other).ok())).map(drop)
+    }
+
+    fn translate(&self, saved: &SavedJob) -> Result<Job, HubError> {
+        let known =
+            self.saved.lock().get(&saved.id).filter(|entry| entry.is_current(saved)).and_then(Entry::job).cloned();
+        known.map_or_else(|| (self.translator)(&self.hub, saved), Ok)
+    }
+
+    /// The job, unless it could not run among those others and the declared ones.
+    fn fit(&self, saved: &SavedJob, others: impl Iterator<Item = Job>) -> Result<Job, HubError> {
         let (job, mut all) = ((self.translator)(&self.hub, saved)?, self.declared.jobs().clone());
-        for other in
-            self.saved.lock().values().filter(|other| other.saved.id != saved.id).flat_map(|other| &other.runner)
-        {
-            // One that no longer fits is on its way out.
-            other.jobs().jobs().iter().for_each(|other| drop(all.add(other.clone())));
+        // One that does not fit does not run.
+        others.for_each(|other| drop(all.add(other)));
+        all.add(job.clone()).map(|()| job).map_err(|cause| HubError::Invalid(Kind::Job, cause.to_string()))
+    }
+
+    pub(crate) fn assignment(&self, name: &str) -> Result<Arc<Assignment>, HubError> {
+        let saved =
+            self.saved.lock().values().find(|entry| full_name(&entry.saved) == name).map(|entry| entry.runner.clone());
+        let saved = saved.transpose().map_err(|why| HubError::Invalid(Kind::Job, format!("it cannot start: {why}")))?;
+        let mut all = self.declared.assignments.iter().chain(saved.iter().flat_map(|runner| &runner.assignments));
+        all.find(|own| own.job.name == name).cloned().ok_or_else(|| HubError::Missing(Kind::Job, name.into()))
+    }
+
+    /// Starts a saved job again, which may have ended.
+    pub(crate) fn wake(&self, name: &str) {
+        self.saved.lock().values_mut().for_each(|entry| entry.is_woken |= full_name(&entry.saved) == name);
+        self.woken.notify_one();
+    }
+
+    /// Where jobs are yet to read from, whether they run or not, and whatever rights they have lost.
+    pub async fn unread(&self) -> Result<Vec<(ShardAddress, Cursor)>, JobError> {
+        let (store, mut jobs, mut unread) = (&**self.hub.store(), self.declared.jobs().jobs().to_vec(), Vec::new());
+        for saved in self.hub.all_jobs()? {
+            match self.translate(&saved) {
+                Ok(job) => jobs.push(Job { principal: Principal::Root, ..job }),
+                Err(_) => unread.extend(cursors_in(&Progress::of_saved(store, saved.id).await?.position)),
+            }
         }
-        all.add(job).map(|()| all).map_err(|cause| HubError::Invalid(Kind::Job, cause.to_string()))
+        for job in jobs {
+            let (Some(source), position) = (job.reads(), Progress::of(store, &job).await?.position) else { continue };
+            match LogstoreReader::new(self.hub.clone(), &job, source.clone(), position.clone(), false).unread().await {
+                Ok(places) => unread.extend(places),
+                // Its source may have been renamed, for now.
+                Err(_) => unread.extend(cursors_in(&position)),
+            }
+        }
+        Ok(unread)
     }
 
     /// Runs the declared jobs, and unless it drains the saved ones too, until `stop`.
@@ -108,7 +174,10 @@ impl Supervisor {
                     tracing::warn!("the saved jobs could not be brought up to date: {error}");
                 }
                 tokio::time::sleep(PAUSE).await;
-                stop.run_until_cancelled(tokio::time::timeout(RETRY, changes.changed())).await;
+                let news = async {
+                    tokio::select! { _ = changes.changed() => {}, () = self.woken.notified() => {} }
+                };
+                stop.run_until_cancelled(tokio::time::timeout(RETRY, news)).await;
             }
             let entries = self.saved.lock().clone();
             futures::future::join_all(entries.values().map(Entry::halt)).await;
@@ -117,16 +186,17 @@ impl Supervisor {
     }
 
     async fn reconcile(&self, is_tidy: &mut bool, stop: &CancellationToken) -> Result<(), JobError> {
+        let _alone = self.changing.write().await;
         let (wanted, entries) = (self.hub.all_jobs()?, self.saved.lock().clone());
-        for (id, entry) in entries.iter().filter(|(_, entry)| !wanted.contains(&entry.saved)) {
+        for (id, entry) in entries.iter().filter(|(_, entry)| !wanted.iter().any(|saved| entry.is_current(saved))) {
             entry.halt().await;
+            entry.job().inspect(|job| self.flows.remove(job));
             self.saved.lock().remove(id);
             *is_tidy = false;
         }
-        for saved in wanted
-            .iter()
-            .filter(|&saved| entries.get(&saved.id).is_none_or(|entry| entry.saved != *saved || entry.runner.is_err()))
-        {
+        for saved in wanted.iter().filter(|&saved| {
+            entries.get(&saved.id).is_none_or(|entry| !entry.is_current(saved) || entry.runner.is_err())
+        }) {
             let entry = self.start(saved.clone(), stop.child_token()).await;
             self.saved.lock().insert(saved.id, entry);
         }
@@ -138,12 +208,17 @@ impl Supervisor {
     }
 
     async fn start(&self, saved: Arc<SavedJob>, stop: CancellationToken) -> Entry {
-        let opening = async { Runner::of_last(self.hub.clone(), self.translate(&saved)?).await.map(Arc::new) };
+        let others = Vec::from_iter(self.saved.lock().values().filter_map(Entry::job).cloned());
+        let opening = async {
+            let alone = JobSet::of(self.fit(&saved, others.into_iter())?);
+            Runner::among(self.hub.clone(), alone, &self.flows).await.map(Arc::new)
+        };
         let entry = Entry {
             runner: opening.await.map_err(|error| error.to_string()),
             saved,
             stop,
             ended: CancellationToken::new(),
+            is_woken: false,
         };
         let (Entry { runner, stop, saved, .. }, ending) = (entry.clone(), entry.ended.clone().drop_guard());
         if let Some(runner) = runner.ok().filter(|_| !saved.is_stopped) {
@@ -158,7 +233,7 @@ impl Supervisor {
     /// Of a saved job.
     pub fn state(&self, saved: &SavedJob) -> State {
         let changing = if saved.is_stopped { State::Stopping } else { State::Starting };
-        self.saved.lock().get(&saved.id).filter(|entry| *entry.saved == *saved).map_or(changing, Entry::state)
+        self.saved.lock().get(&saved.id).filter(|entry| entry.is_current(saved)).map_or(changing, Entry::state)
     }
 
     /// Of every job. It checks no rights.
@@ -174,12 +249,7 @@ impl Supervisor {
         }
         reports.extend(entries.values().filter_map(|entry| {
             let status = Status { error: Some(entry.runner.as_ref().err()?.clone()), ..Status::default() };
-            Some(Report {
-                name: format!("{}/{}", entry.saved.project, entry.saved.name),
-                state: entry.state(),
-                lag: Lag::default(),
-                status,
-            })
+            Some(Report { name: full_name(&entry.saved), state: entry.state(), lag: Lag::default(), status })
         }));
         reports
     }

@@ -216,10 +216,20 @@ impl Client {
 
     /// The items under `key` of every page of a list.
     pub async fn list(&self, call: Call, key: &str) -> Result<Vec<Value>, ClientError> {
+        self.list_as(call, key, |item, _| item.clone()).await
+    }
+
+    /// What `take` makes of each of those items, and of its page.
+    pub async fn list_as<T>(
+        &self,
+        call: Call,
+        key: &str,
+        take: impl Fn(&Value, &Value) -> T,
+    ) -> Result<Vec<T>, ClientError> {
         let mut all = Vec::new();
         loop {
             let page: Value = self.json(call.clone().with("offset", all.len()).with("size", PAGE)).await?;
-            let items = page[key].as_array().cloned().unwrap_or_default();
+            let items = Vec::from_iter(page[key].as_array().into_iter().flatten().map(|item| take(item, &page)));
             let is_last = items.is_empty() || page["total"].as_u64() <= Some((all.len() + items.len()) as u64);
             all.extend(items);
             if is_last {

@@ -45,9 +45,30 @@ pub struct Transformation {
     /// To read with.
     #[serde(flatten)]
     pub rights: Rights,
+    /// What SLS has no key for.
+    #[serde(flatten)]
+    pub on_failure: OnFailure,
     /// All else.
     #[serde(flatten)]
     pub others: Map<String, Value>,
+}
+
+/// What a job does with logs that cannot go their way. The names with a capital are CLS's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct OnFailure {
+    /// 2 keeps a log on which the rule fails, and 1 does not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_failure_log: Option<u8>,
+    /// The field that then has the reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure_log_key: Option<String>,
+    /// Whether logs are discarded once there are as many topics as there may be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backup_give_up_data: Option<bool>,
+    /// The job waits, rather than have more.
+    #[serde(rename = "maxDeadLetters", skip_serializing_if = "Option::is_none")]
+    pub max_dead_letters: Option<u64>,
 }
 
 /// A target of a transformation job.

@@ -44,6 +44,9 @@ pub struct Project {
     /// What its owner chose.
     #[serde(flatten)]
     pub properties: ProjectProperties,
+    /// Sluis's own: what people call it, if that is not its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
     /// `Normal`, unless it is disabled.
     pub status: String,
     /// Where it is.
@@ -111,6 +114,18 @@ pub struct Logstore {
     /// Sluis's own: the id under which CLS's clients know it.
     #[serde(deserialize_with = "text", skip_serializing_if = "Option::is_none")]
     pub cls_topic_id: Option<String>,
+    /// Sluis's own: as `hot_ttl`, but it may be under 7.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hot_days: Option<u32>,
+    /// Sluis's own: logs expire on time, even if a job has not read them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strict_ttl: Option<bool>,
+    /// Sluis's own: expired logs are kept for a job only while the logstore stores no more than this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_bytes: Option<u64>,
+    /// Sluis's own, in replies: what people call it, if that is not its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
     /// In replies, in Unix seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create_time: Option<i64>,
@@ -137,6 +152,9 @@ pub struct LogstoreList {
     pub total: usize,
     /// The names on this page.
     pub logstores: Vec<String>,
+    /// Sluis's own: what people call those, by name, where that differs.
+    #[serde(default, rename = "displayNames", skip_serializing_if = "serde_json::Map::is_empty")]
+    pub display_names: serde_json::Map<String, Value>,
 }
 
 /// An item of the reply to ListShards.

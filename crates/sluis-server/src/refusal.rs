@@ -4,6 +4,7 @@ use axum::Json;
 use axum::http::{Method, Uri};
 use axum::response::{IntoResponse, Response};
 use sluis_hub::{HubError, Kind};
+use sluis_jobs::JobError;
 use sluis_log::group::GroupError;
 use sluis_protocol::{ApiError, ErrorCode};
 use sluis_store::StoreError;
@@ -59,6 +60,15 @@ impl From<HubError> for Refusal {
             tracing::warn!("a request failed: {error}");
         }
         Self(code.because(error.to_string()))
+    }
+}
+
+impl From<JobError> for Refusal {
+    fn from(error: JobError) -> Self {
+        match error {
+            JobError::Hub(error) => error.into(),
+            other => Self(ErrorCode::InternalServerError.because(other.to_string())),
+        }
     }
 }
 

@@ -17,4 +17,4 @@ pub use catalog::{Catalog, CatalogError, Change, Document, Version};
 pub use commit::{Append, Commit, CommitError, State, Writer, WriterId};
 pub use error::StoreError;
 pub use local::{LocalOptions, LocalStore, TornTail};
-pub use store::{Bounds, Envelope, Mark, Page, ReadLimits, Store};
+pub use store::{Bounds, Envelope, Mark, Page, ReadLimits, Retention, Store};

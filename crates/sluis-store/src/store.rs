@@ -1,6 +1,7 @@
 //! What every backend promises about shards: groups keep their order and their cursors, readers see only what is
 //! durable, and they see a commit's groups in all shards or in none.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use async_trait::async_trait;
@@ -8,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sluis_log::group::PackedGroup;
 
-use crate::{Append, CommitError, Cursor, LogstoreId, ShardAddress, State, StoreError, Writer, WriterId};
+use crate::{Append, CommitError, Cursor, LogstoreId, ShardAddress, ShardId, State, StoreError, Writer, WriterId};
 
 /// Shards of log groups, and the state of those who write them.
 #[async_trait]
@@ -46,9 +47,16 @@ pub trait Store: Send + Sync {
     /// Returns once any of these shards ends after the cursor beside it: at once if one already does. Safe to cancel.
     async fn wait(&self, positions: &[(ShardAddress, Cursor)]);
 
-    /// Frees groups of the logstore that arrived before `arrived_before`. It works in large pieces, so such groups may
-    /// stay while later ones lie beside them; no later group goes. Cursors and running counts stay as they are.
-    async fn trim(&self, logstore: LogstoreId, arrived_before: Timestamp) -> Result<(), StoreError>;
+    /// Frees the groups of a logstore that need not be kept. It works in large pieces, so such groups may stay while
+    /// others lie beside them; no other group goes. Cursors and running counts stay as they are.
+    async fn trim(&self, logstore: LogstoreId, retention: Retention) -> Result<(), StoreError>;
+
+    /// Moves groups that arrived before that time to cheaper storage, in the same large pieces. A reader finds them as
+    /// they were, but perhaps in another codec.
+    async fn cool(&self, shard: ShardAddress, arrived_before: Timestamp) -> Result<(), StoreError>;
+
+    /// Frees the cheaper storage of what has been trimmed or deleted.
+    async fn sweep_cold(&self) -> Result<(), StoreError>;
 
     /// Deletes all that a logstore holds. An append that races with this may leave data for the next sweep.
     async fn delete_logstore(&self, logstore: LogstoreId) -> Result<(), StoreError>;
@@ -59,6 +67,17 @@ pub trait Store: Send + Sync {
 
     /// Finishes the commits in hand, refuses later ones, and lets go of the storage. Nothing is lost without it.
     async fn close(&self);
+}
+
+/// What a logstore keeps.
+#[derive(Clone, Debug)]
+pub struct Retention {
+    /// Older groups have expired.
+    pub arrived_before: Timestamp,
+    /// From these places on even those are kept,
+    pub unread: BTreeMap<ShardId, Cursor>,
+    /// as far as the logstore then stores no more than this.
+    pub max_bytes: u64,
 }
 
 /// A log group as it is stored.

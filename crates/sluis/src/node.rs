@@ -1,13 +1,14 @@
 //! A hub on a data folder, with its jobs: what `serve` and `run` share.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
-use sluis_hub::{AccessKey, Hub, HubError, Parts};
+use sluis_hub::{AccessKey, Hub, Parts};
 use sluis_io::SystemClock;
-use sluis_jobs::{Counts, Mode, Supervisor};
+use sluis_jobs::{Counts, JobError, Mode, Supervisor};
 use sluis_store::{LocalOptions, LocalStore};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -17,17 +18,22 @@ use crate::failure::{Failure, OrRefuse};
 use crate::progress::{Progress, counted, number, say};
 
 const TIDY_INTERVAL: Duration = Duration::from_mins(10);
+const COLD_INTERVAL: Duration = Duration::from_mins(1);
 const SUMMARY_INTERVAL: Duration = Duration::from_secs(2);
 const SPLIT_INTERVAL: Duration = Duration::from_mins(1);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
+
+const NOT_FREED: &str = "old logs could not be freed";
+const NOT_COOLED: &str = "the cold tier could not be brought up to date";
 
 pub(crate) fn warehouse_in(data_dir: &Path) -> PathBuf {
     data_dir.join("warehouse")
 }
 
 /// Takes the folder, and recovers from whatever ended its last use.
-pub(crate) fn open_store(data_dir: &Path) -> Result<Arc<LocalStore>, Failure> {
-    let store = LocalStore::open(data_dir, LocalOptions::default()).or_refuse()?;
+pub(crate) fn open_store(data_dir: &Path, config: &Config) -> Result<Arc<LocalStore>, Failure> {
+    let options = LocalOptions { cold: config.cold.clone(), ..LocalOptions::default() };
+    let store = LocalStore::open(data_dir, options).or_refuse()?;
     store.torn_tail().inspect(|torn| tracing::warn!("{torn}"));
     Ok(Arc::new(store))
 }
@@ -50,23 +56,16 @@ pub(crate) fn stop_on_signal() -> std::io::Result<CancellationToken> {
     Ok(stop)
 }
 
-/// Never ends. A failure is told when it is news.
-async fn repeat<Done: Future<Output = Result<(), HubError>>>(
-    interval: Duration,
-    failure: &str,
-    work: impl Fn() -> Done,
-) {
+/// Does a chore at once and then at intervals, for ever. A failure is told when it is news.
+async fn repeat<E: Display>(interval: Duration, failure: &str, work: impl AsyncFn() -> Result<(), E>) {
     let mut has_failed = false;
     loop {
+        let outcome = work().await;
+        if let (Err(error), false) = (&outcome, has_failed) {
+            tracing::warn!("{failure}: {error}");
+        }
+        has_failed = outcome.is_err();
         tokio::time::sleep(interval).await;
-        has_failed = work()
-            .await
-            .inspect_err(|error| {
-                if !has_failed {
-                    tracing::warn!("{failure}: {error}")
-                }
-            })
-            .is_err();
     }
 }
 
@@ -115,31 +114,24 @@ impl Node {
                 progress.set(self.logs_read(), Vec::from_iter(jobs).join(", "));
             }
         };
-        let upkeep = async {
-            loop {
-                tokio::time::sleep(if mode == Mode::Follow { Duration::ZERO } else { TIDY_INTERVAL }).await;
-                self.tidy().await;
-                tokio::time::sleep(TIDY_INTERVAL).await;
-            }
-        };
-        let summaries = repeat(SUMMARY_INTERVAL, "logs could not be summarised for search", || self.hub.summarise());
-        let splits = repeat(SPLIT_INTERVAL, "a busy shard could not be split", || self.hub.split_busy_shards());
         let jobs = async {
             self.jobs.run(mode, stop).await;
             match mode {
                 Mode::Follow => stop.cancelled().await,
                 // After the jobs, so that they see what would expire.
-                Mode::Drain => self.tidy().await,
+                Mode::Drain => drop(stop.run_until_cancelled(self.tidy_once()).await),
             }
         };
+        let chores = OptionFuture::from((mode == Mode::Follow).then(|| self.do_chores()));
         let reread = OptionFuture::from(self.rereader.as_ref().map(Rereader::watch));
-        tokio::select! { () = jobs => {}, () = show => {}, () = upkeep => {}, () = summaries => {}, () = splits => {}, Some(()) = reread => {} }
+        tokio::select! { () = jobs => {}, () = show => {}, Some(()) = chores => {}, Some(()) = reread => {} }
 
         for ((job, _), counts) in self.jobs.declared.statuses().zip(self.counts()) {
             let named = [
                 ("dropped", counts.dropped),
                 ("failed", counts.failed),
                 ("rejected", counts.rejected()),
+                ("discarded", counts.discarded()),
                 ("missed", counts.missed),
             ];
             let rest: String = named
@@ -154,14 +146,27 @@ impl Node {
                 number(counts.delivered())
             ));
         }
-        let letters = self.counts().map(|counts| counts.failed + counts.rejected()).sum();
+        let letters = self.counts().map(|counts| counts.dead_letters()).sum();
         progress.finish(self.logs_read(), counted(letters, "dead letter"));
     }
 
-    async fn tidy(&self) {
-        if let Err(error) = self.hub.tidy().await {
-            tracing::warn!("old logs could not be freed: {error}");
-        }
+    /// Never ends.
+    async fn do_chores(&self) {
+        tokio::join!(
+            repeat(TIDY_INTERVAL, NOT_FREED, async || self.tidy().await),
+            repeat(COLD_INTERVAL, NOT_COOLED, async || self.hub.tend_cold_tier().await),
+            repeat(SUMMARY_INTERVAL, "logs could not be summarised for search", async || self.hub.summarise().await),
+            repeat(SPLIT_INTERVAL, "a busy shard could not be split", async || self.hub.split_busy_shards().await),
+        );
+    }
+
+    async fn tidy(&self) -> Result<(), JobError> {
+        Ok(self.hub.tidy(&self.jobs.unread().await?).await?)
+    }
+
+    async fn tidy_once(&self) {
+        self.tidy().await.unwrap_or_else(|error| tracing::warn!("{NOT_FREED}: {error}"));
+        self.hub.tend_cold_tier().await.unwrap_or_else(|error| tracing::warn!("{NOT_COOLED}: {error}"));
     }
 
     /// Of each job, since the start.

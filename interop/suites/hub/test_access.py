@@ -21,8 +21,9 @@ JOB = {"name": "copy", "configuration": {"logstore": "app", "sinks": [{"name": "
 TAGS = {"resourceType": "project", "resourceId": ["shop"], "tags": []}
 APP, GROUP = "/logstores/app", "/logstores/app/consumergroups/readers"
 
-#: A valid request for each call, with its body.
+JOBS = ["shop/copy", "declared"]
 ACCESS_BODIES: dict[str, object] = {"keys": {}, "policies": {"Statement": []}, "roles": {"policies": []}}
+#: A valid request for each call, with its body.
 CALLS: list[tuple[str, Any]] = [
     *((f"{method} /", {"projectName": "new"}) for method in ("GET", "POST", "PUT", "DELETE")),
     ("GET /?size=9", b""),
@@ -56,6 +57,9 @@ CALLS: list[tuple[str, Any]] = [
     *((f"POST {path}", {"a": 1}) for path in ("/sluis/v1/logs", "/sluis/v1/logs/shop/app")),
     ("GET /metrics", b""),
     *((f"GET /sluis/v1/{what}", b"") for what in ("status", "jobs", "keys", "policies", "roles")),
+    *((f"POST /sluis/v1/dead-letters/{what}", {"job": job}) for what in ("list", "reasons", "replay") for job in JOBS),
+    *(("POST /sluis/v1/rewind", {"job": job, "to": "2024-01-01T00:00:00Z"}) for job in JOBS),
+    *(("POST /sluis/v1/rename", {"name": name, "to": "new"}) for name in ("shop", "shop/app")),
     ("POST /sluis/v1/keys", {}),
     *((f"{method} /sluis/v1/{what}/own", body) for what, body in ACCESS_BODIES.items() for method in ("PUT", "DELETE")),
 ]

@@ -31,7 +31,7 @@ def test_put_and_search(sluis: Sluis, shop: Hub) -> None:
     assert search("info", "-n", "1") == ["1970-01-01T00:16:40Z  n=0  level=info"]
     assert search("* | select level, count(*) as n group by 1 order by 1") == ["level  n", "error  200", "info   200"]
     assert [row["n"] for row in send(shop, "GET /logstores/app?type=log&from=1001&to=1003").json()] == ["1", "2"]
-    assert sluis.ask(shop, "logstore", "list") == ["shop/app"]
+    assert sluis.ask(shop, "logstore", "list") == [{"name": "shop/app", "display_name": None}]
 
 
 def test_tail_follows_through_a_split(sluis: Sluis, shop: Hub) -> None:

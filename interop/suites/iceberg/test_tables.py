@@ -179,3 +179,14 @@ def test_an_existing_table_gains_columns_and_refuses_a_misfit(sluis: Sluis) -> N
     configure(sluis.folder, {"id": "int", "city": "string"})
     sluis.run(*RUN)
     assert sorted(tuple(row.values()) for row in rows(sluis.folder, TABLE)) == [(1, "theirs", None), (2, None, "Sluis")]
+
+
+def test_a_rejected_log_is_replayed_into_the_mended_table_once(sluis: Sluis) -> None:
+    configure(sluis.folder, {"id": "int"}, 'partitions = [{ field = "shop", name = "shop", type = "int" }]')
+    add(sluis.folder, [{"id": 1, "shop": 1}, {"id": 2, "shop": "north"}])
+    assert "1 rejected" in sluis.run(*RUN).stderr
+    configure(sluis.folder, {"id": "int"}, 'partitions = [{ field = "id", name = "shop", type = "int" }]')
+    for replayed in (1, 0):
+        with sluis.serve("--config", "sluis.toml") as hub:
+            assert sluis.ask(hub, "dead-letters", "replay", "ship")["replayed"] == replayed
+        assert ids(sluis.folder) == [1, 2]

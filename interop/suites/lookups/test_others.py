@@ -1,7 +1,6 @@
 """Lookups in Redis, S3-compatible storage, a file and a logstore."""
 
 import gzip
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,8 +9,9 @@ import redis
 import requests
 
 from harness.joining import joining
-from harness.processes import free_port, is_listening, running, wait_until
+from harness.processes import free_port, running, wait_until
 from harness.sluis import Sluis
+from harness.storage import seaweed
 
 
 def test_redis_is_asked_for_each_batch_and_waited_for(sluis: Sluis) -> None:
@@ -29,19 +29,8 @@ def test_redis_is_asked_for_each_batch_and_waited_for(sluis: Sluis) -> None:
 
 @pytest.fixture
 def storage(tmp_path: Path) -> Iterator[tuple[str, str]]:
-    """SeaweedFS: its S3 endpoint, and an address under which a PUT makes an object of the bucket `lake`."""
-    weed = Path(os.environ["CONDA_PROGRAMS"], "weed")
-    ports = {
-        f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
-    }
-    options = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-s3", "-s3.port.iceberg=0"]
-    options += ["-master.volumeSizeLimitMB=8", "-volume.preStopSeconds=0", f"-dir={tmp_path}"]
-    options += [f"-{name}={port}" for name, port in ports.items()]
-    keys = {"AWS_ACCESS_KEY_ID": "reader", "AWS_SECRET_ACCESS_KEY": "readers-secret"}
-    with running([weed, "server", *options], tmp_path, keys) as process:
-        wait_until("the storage to start", lambda: is_listening(ports["s3.port"]))
-        yield f"http://127.0.0.1:{ports['s3.port']}", f"http://127.0.0.1:{ports['filer.port']}/buckets/lake"
-        process.kill()
+    with seaweed(tmp_path) as addresses:
+        yield addresses
 
 
 def test_an_object_is_read_again_when_it_changes(sluis: Sluis, storage: tuple[str, str]) -> None:

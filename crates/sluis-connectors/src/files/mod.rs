@@ -14,9 +14,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use sluis_io::blocking;
 use sluis_jobs::{ConnectorError, Mode, Piece, Position, Source, SourceReader};
-use sluis_log::text::TextFormat;
+use sluis_log::text::{TextChunk, TextFormat};
+use sluis_log::{Chunk, reserved};
 
 use self::reader::Reader;
 
@@ -41,6 +43,16 @@ struct Settings {
     hostname: String,
 }
 
+impl Settings {
+    /// Gives its logs the time, and says where they are from.
+    fn labelled(&self, mut chunk: TextChunk, path: &str) -> Box<dyn Chunk> {
+        chunk.add_field(reserved::TIME, Timestamp::now().as_second().to_string());
+        chunk.add_field(reserved::PATH, path.into());
+        chunk.add_field(reserved::HOSTNAME, self.hostname.clone());
+        Box::new(chunk)
+    }
+}
+
 impl FileSource {
     /// A relative pattern starts from the folder `base`, whose own name is no pattern.
     pub fn new(patterns: &[String], base: &Path, format: TextFormat) -> Result<Self, PatternError> {
@@ -59,6 +71,11 @@ impl FileSource {
 impl Source for FileSource {
     async fn open(&self, position: Position, mode: Mode) -> Result<Box<dyn SourceReader>, ConnectorError> {
         Ok(Box::new(OffThread(Some(Reader::new(self.0.clone(), &position, mode)?))))
+    }
+
+    fn reread(&self, record: Vec<u8>, origin: &str, line: Option<u64>) -> Option<Box<dyn Chunk>> {
+        let chunk = TextChunk::of_record(record, &self.0.format, origin.into(), line?)?;
+        Some(self.0.labelled(chunk, origin))
     }
 }
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use sluis_jobs::{ConnectorError, Mode, PIECE_BYTES, Piece, Position};
-use sluis_log::reserved;
 use sluis_log::text::{Ending, ReadError, TextChunk, TextReader};
 
 use super::Settings;
@@ -153,14 +152,11 @@ impl Reader {
         }
     }
 
-    fn piece(&mut self, id: u64, mut chunk: TextChunk) -> Result<Piece, ConnectorError> {
+    fn piece(&mut self, id: u64, chunk: TextChunk) -> Result<Piece, ConnectorError> {
         let mark = self.tracks.by_id.get(&id).ok_or("a file was read without a track")?.mark.clone();
-        chunk.add_field(reserved::TIME, Timestamp::now().as_second().to_string());
-        chunk.add_field(reserved::PATH, mark.path.clone());
-        chunk.add_field(reserved::HOSTNAME, self.settings.hostname.clone());
+        let chunk = Some(self.settings.labelled(chunk, &mark.path));
         let advance = vec![(format!("{KEY_PREFIX}{id}"), Some(serde_json::to_string(&mark)?))];
-        let piece =
-            Piece { chunk: Some(Box::new(chunk)), origin: mark.path.clone(), lane: mark.lane, advance, missed: 0 };
+        let piece = Piece { chunk, origin: mark.path.clone(), lane: mark.lane, advance, missed: 0 };
         self.told.insert(id, mark);
         Ok(piece)
     }

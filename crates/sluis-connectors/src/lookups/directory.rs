@@ -125,6 +125,12 @@ impl Directory {
         Self { places: self.places.map(|path| folder.join(path)), ..self }
     }
 
+    /// Succeeds if there is a connection of that name.
+    pub(crate) fn declared(&self, name: &str) -> Result<(), String> {
+        let missing = || format!("there is no connection `{name}`; declare it under [connections]");
+        self.connections.get(name).map(drop).ok_or_else(missing)
+    }
+
     /// Whether a job from the API may connect there. A connection lends it the operator's keys, so no wildcard stands
     /// for one; nor for what would make a URL lead to another host than it seems to.
     pub(crate) fn allows(&self, place: &str) -> Result<(), String> {

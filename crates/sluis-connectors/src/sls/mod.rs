@@ -32,12 +32,11 @@ impl RemoteLogstore {
         name: QualifiedName,
         directory: LiveDirectory,
     ) -> Result<Self, ConnectorError> {
-        if !directory.get().connections.contains_key(&connection) {
-            return Err(format!("there is no connection `{connection}`; declare it under [connections]").into());
-        }
+        directory.get().declared(&connection)?;
         let remote = Self { login: Login { endpoint: connection, ..Login::default() }, name, directory };
         remote.connect().map(|_| remote)
     }
+
     fn parts(&self) -> [&str; 2] {
         [self.name.project.as_str(), self.name.logstore.as_str()]
     }

@@ -5,18 +5,17 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use sluis_hub::{Action, Hub, HubError, Kind, Principal, QualifiedName, SavedJob};
-use sluis_jobs::{Destination, Input, Job, Target, Translator};
-use sluis_protocol::job::{Definition, Rights, Sink, Transformation};
+use sluis_hub::{Action, Hub, HubError, Kind, Principal, QualifiedName, SAVED_JOBS_LETTERS, SavedJob};
+use sluis_jobs::{Destination, Handling, Input, Job, Target, Translator};
+use sluis_protocol::job::{Definition, OnFailure, Rights, Sink, Transformation};
 use sluis_rules::request::Login;
 use sluis_rules::{Dialect, Limits};
 
 use super::RemoteLogstore;
 use crate::{LiveDirectory, Outside};
 
-/// In the job's own project, so that no other's people see them.
-const DEAD_LETTERS: &str = "sluis-dead-letters";
 const UNNAMED: &str = "__UNNAMED__";
+const USUAL_FAILURE_KEY: &str = "ETLParseFailure";
 
 fn invalid(why: impl ToString) -> HubError {
     HubError::Invalid(Kind::Job, why.to_string())
@@ -25,6 +24,23 @@ fn invalid(why: impl ToString) -> HubError {
 /// Its jobs get none of the operator's secrets, and connect only where the directory allows.
 pub fn translator(directory: LiveDirectory, limits: Limits) -> Translator {
     Arc::new(move |hub, saved| Translation { hub, saved, directory: &directory }.job(limits))
+}
+
+fn handling(given: OnFailure, parameters: &BTreeMap<String, String>) -> Result<Handling, HubError> {
+    let keep_failed_as = match given.keep_failure_log {
+        None | Some(1) => None,
+        Some(2) => Some(given.failure_log_key.filter(|key| !key.is_empty()).unwrap_or(USUAL_FAILURE_KEY.into())),
+        Some(other) => {
+            return Err(invalid(format_args!("KeepFailureLog is {other}, and must be 1 for no or 2 for yes")));
+        }
+    };
+    let (max_dead_letters, discards_over_cap) = (given.max_dead_letters, given.backup_give_up_data == Some(true));
+    Ok(Handling {
+        keep_failed_as,
+        max_dead_letters,
+        discards_over_cap,
+        ..Handling::from_parameters(parameters).map_err(invalid)?
+    })
 }
 
 struct Translation<'a> {
@@ -36,8 +52,9 @@ struct Translation<'a> {
 impl Translation<'_> {
     fn job(&self, limits: Limits) -> Result<Job, HubError> {
         let SavedJob { id, project, name, definition, .. } = self.saved;
-        let Transformation { logstore, script, lang, from_time, to_time, parameters, sinks, rights, .. } =
-            Definition::deserialize(definition).map_err(invalid)?.configuration;
+        let Transformation {
+            logstore, script, lang, from_time, to_time, parameters, sinks, rights, on_failure, ..
+        } = Definition::deserialize(definition).map_err(invalid)?.configuration;
         let (source, principal) = (self.logstore("", &logstore)?, self.principal(&rights)?);
         self.hub.logstore_for(&principal, Action::GetCursorOrData, &source)?;
         let dialect = if lang.is_empty() { Dialect::Sls } else { lang.to_lowercase().parse().map_err(invalid)? };
@@ -76,8 +93,10 @@ impl Translation<'_> {
             is_restricted: true,
         };
         rule.iter().try_for_each(|rule| outside.check(rule)).map_err(invalid)?;
+        let handling = handling(on_failure, &outside.parameters)?;
+        // In the job's own project, so that no other's people see them.
         let (name, input, dead_letters) =
-            (format!("{project}/{name}"), Input::Logstore(source), self.logstore("", DEAD_LETTERS)?);
+            (format!("{project}/{name}"), Input::Logstore(source), self.logstore("", SAVED_JOBS_LETTERS)?);
         Ok(Job {
             name,
             id: Some(*id),
@@ -90,6 +109,7 @@ impl Translation<'_> {
             targets,
             writers,
             dead_letters,
+            handling,
         })
     }
 

@@ -120,7 +120,9 @@ impl Collector for Page<'_> {
             .emissions()
             .enumerate()
             .filter_map(|(number, made)| Some((self.rank(&hits[made.source], number)?, row(made.log))));
-        Vec::from_iter(made).into_iter().for_each(|(rank, row)| self.keep(rank, row));
+        let made = Vec::from_iter(made);
+        drop(outcome);
+        made.into_iter().for_each(|(rank, row)| self.keep(rank, row));
         Ok(self.bytes_left >= 0)
     }
 

@@ -45,7 +45,7 @@ pub struct Answer {
     pub effort: Effort,
 }
 
-fn index_key(logstore: &Logstore) -> String {
+pub(crate) fn index_key(logstore: &Logstore) -> String {
     logstore.belongings() + "index"
 }
 

@@ -86,8 +86,8 @@ fn summarise(block: &[Envelope], cursors: Range<Cursor>) -> PackedGroup {
     }
 }
 
-/// Gives how many groups the shard had.
-async fn catch_up(store: &dyn Store, shard: ShardAddress) -> Result<Cursor, HubError> {
+/// Gives how many groups the shard had, and the size of the block that is not whole.
+async fn catch_up(store: &dyn Store, shard: ShardAddress) -> Result<(Cursor, usize), HubError> {
     let last = Cursor(store.bounds(hidden(shard)).await?.end.cursor.0.saturating_sub(1));
     let latest = store.read(hidden(shard), last, ReadLimits { groups: 1, bytes: 0 }).await?.groups.pop();
     let mut next =
@@ -96,9 +96,9 @@ async fn catch_up(store: &dyn Store, shard: ShardAddress) -> Result<Cursor, HubE
     loop {
         let page = store.read(shard, next, ReadLimits { groups: usize::MAX, bytes: BLOCK_BYTES - bytes }).await?;
         if page.groups.is_empty() {
-            return Ok(next);
+            return Ok((next, bytes));
         }
-        bytes += page.groups.iter().map(|stored| stored.group.raw_size as usize).sum::<usize>();
+        bytes += raw_size(&page.groups);
         block.extend(page.groups);
         next = page.next;
         if bytes >= BLOCK_BYTES {
@@ -110,16 +110,29 @@ async fn catch_up(store: &dyn Store, shard: ShardAddress) -> Result<Cursor, HubE
     }
 }
 
+fn raw_size(groups: &[Envelope]) -> usize {
+    groups.iter().map(|stored| stored.group.raw_size as usize).sum()
+}
+
+/// As [`catch_up`], but a block that is filling slowly is not read from its start each time.
+async fn go_on(store: &dyn Store, shard: ShardAddress, seen: (Cursor, usize)) -> Result<(Cursor, usize), HubError> {
+    let page = store.read(shard, seen.0, ReadLimits { groups: usize::MAX, bytes: BLOCK_BYTES - seen.1 }).await?;
+    let bytes = seen.1 + raw_size(&page.groups);
+    let is_filling = bytes < BLOCK_BYTES && page.next >= page.bounds.end.cursor;
+    if is_filling { Ok((page.next, bytes)) } else { catch_up(store, shard).await }
+}
+
 impl Hub {
     /// Sums up the whole blocks of indexed logstores that have no summary yet.
     pub async fn summarise(&self) -> Result<(), HubError> {
         for logstore in self.all_logstores()?.iter().filter(|logstore| self.read_index(logstore).is_ok()) {
             for shard in logstore.shards.iter().map(|shard| ShardAddress::new(logstore.id, shard.id)) {
-                let end = self.store.bounds(shard).await?.end.cursor;
-                if self.summarised.lock().get(&shard) != Some(&end) {
-                    let seen = catch_up(&*self.store, shard).await?;
-                    self.summarised.lock().insert(shard, seen);
-                }
+                let seen = self.summarised.lock().get(&shard).copied();
+                let seen = match seen {
+                    Some(seen) => go_on(&*self.store, shard, seen).await?,
+                    None => catch_up(&*self.store, shard).await?,
+                };
+                self.summarised.lock().insert(shard, seen);
             }
         }
         Ok(())

@@ -22,7 +22,7 @@ async fn logs_go_once_they_are_past_their_days() {
     fixture.store.checkpoint().await.unwrap();
     for (hours, begin) in [(47, 0), (2, 1)] {
         fixture.clock.advance(Duration::from_hours(hours));
-        fixture.hub.tidy().await.unwrap();
+        fixture.hub.tidy(&[]).await.unwrap();
         assert_eq!(fixture.hub.cursor(ROOT, &fixture.name, ShardId(0), Start::Begin).await.unwrap(), Cursor(begin));
     }
 }

@@ -1,7 +1,7 @@
 //! Changes that survive a power cut once they return.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Access, Disk};
 
@@ -30,7 +30,7 @@ pub fn create_dir_all(disk: &dyn Disk, path: &Path) -> io::Result<()> {
 ///
 /// The contents are first written to `path` plus `.new`, so one file must not be replaced by two callers at once.
 pub fn replace_file(disk: &dyn Disk, path: &Path, contents: &[u8]) -> io::Result<()> {
-    let draft = path.with_added_extension("new");
+    let draft = draft_of(path);
     let file = disk.open(&draft, Access::Write)?;
     let replaced = file
         .truncate(0)
@@ -43,6 +43,10 @@ pub fn replace_file(disk: &dyn Disk, path: &Path, contents: &[u8]) -> io::Result
     }
     replaced?;
     disk.sync_dir(directory_of(path))
+}
+
+pub(crate) fn draft_of(path: &Path) -> PathBuf {
+    path.with_added_extension("new")
 }
 
 fn directory_of(path: &Path) -> &Path {

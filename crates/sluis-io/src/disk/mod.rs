@@ -9,6 +9,7 @@ use std::fmt::Debug;
 use std::io;
 use std::path::Path;
 
+pub(crate) use durable::draft_of;
 pub use durable::{create_dir_all, replace_file};
 pub use real::RealDisk;
 pub use simulated::{Fault, SimulatedDisk};

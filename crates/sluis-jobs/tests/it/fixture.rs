@@ -14,8 +14,9 @@ use tokio_util::sync::CancellationToken;
 use crate::lookups::Provided;
 use crate::outside::Lines;
 
+/// In the project `shop`, unless it names one.
 pub(crate) fn name(logstore: &str) -> QualifiedName {
-    format!("shop/{logstore}").parse().expect("a name")
+    logstore.parse().or_else(|_| format!("shop/{logstore}").parse()).expect("a name")
 }
 
 /// With the logstores raw, even and odd.

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use sluis_io::disk::SimulatedDisk;
-use sluis_jobs::{Destination, Input, JobSet, SetError};
+use sluis_jobs::{Destination, Handling, Input, Job, JobSet, SetError};
 
 use crate::fixture::{drain, job, logs_of, name, numbers, numbers_in, open_hub, set, to};
 use crate::outside::Table;
@@ -48,10 +48,11 @@ async fn a_log_goes_where_the_rule_says_unless_that_is_nowhere_or_back() {
     let hub = open_hub(&SimulatedDisk::new(0)).await;
     let rule =
         r#"* | extend "__tag__:__sls_etl_output_logstore__" = array['odd', 'raw', '../x', 'absent'][cast(n as int)]"#;
+    let handling = Handling { skips_missing_logstores: true, ..Handling::default() };
     let jobs = set([
         job("copy", Input::Logstore(name("odd")), None, vec![(None, to("even"))]),
         job("collect", numbers(5), None, vec![(None, to("raw"))]),
-        job("route", Input::Logstore(name("raw")), Some(rule), vec![(None, to("even"))]),
+        Job { handling, ..job("route", Input::Logstore(name("raw")), Some(rule), vec![(None, to("even"))]) },
     ]);
     assert_eq!(drain(&hub, &jobs).await[2].counts.rejected(), 3);
     assert_eq!((numbers_in(&hub, "odd").await, numbers_in(&hub, "even").await), (vec![1], vec![0, 1]));

@@ -8,10 +8,10 @@ use crate::{Batch, Codec, Field, Log, reserved};
 const FULL_GROUP_BYTES: usize = 1 << 20;
 
 /// A batch as log groups.
-#[derive(Debug, Default)]
-pub struct Encoded {
-    /// The groups, compressed with LZ4. Neighbouring logs with the same metadata share one.
-    pub groups: Vec<PackedGroup>,
+#[derive(Debug)]
+pub struct Encoded<Group = PackedGroup> {
+    /// Neighbouring logs with the same metadata share one.
+    pub groups: Vec<Group>,
     /// The logs that no group can hold, by their index in the batch.
     pub rejected: Vec<(usize, Rejection)>,
 }
@@ -44,16 +44,23 @@ pub enum Rejection {
 
 /// Encodes a batch. A log with no time gets `now`, in Unix seconds. Null fields are left out.
 pub fn encode(batch: &Batch<'_>, now: u32, limits: &GroupLimits) -> Encoded {
-    let mut encoded = Encoded::default();
+    let Encoded { groups, rejected } = draft(batch, now, limits);
+    Encoded { groups: groups.into_iter().map(Draft::pack).collect(), rejected }
+}
+
+/// As [`encode`], but the groups are not compressed yet.
+pub fn draft(batch: &Batch<'_>, now: u32, limits: &GroupLimits) -> Encoded<Draft> {
+    let mut encoded = Encoded { groups: Vec::with_capacity(1), rejected: Vec::new() };
     let mut group = OpenGroup::default();
-    let mut parts = Parts::default();
+    let contents = Vec::with_capacity(batch.get(0).map_or(0, |log| log.fields().len()));
+    let mut parts = Parts { contents, ..Parts::default() };
     for (index, log) in batch.iter().enumerate() {
         let added = parts.read(log, now).and_then(|()| group.add(&parts, limits.max_group_bytes, &mut encoded.groups));
         if let Err(rejection) = added {
             encoded.rejected.push((index, rejection));
         }
     }
-    group.end(&mut encoded.groups);
+    encoded.groups.extend(group.end(Vec::new()));
     encoded
 }
 
@@ -127,58 +134,85 @@ fn time_part(name: &'static str, text: Option<&[u8]>, max: u32) -> Result<Option
     }
 }
 
-/// The group that logs are being added to.
-#[derive(Default)]
-struct OpenGroup<'a> {
+/// A group that can still take more logs.
+#[derive(Debug, Default)]
+pub struct Draft {
     raw: Vec<u8>,
-    metadata: Vec<Pair<'a>>,
-    /// `metadata` as it is written after the logs.
+    /// The metadata, as it is written after the logs.
     trailer: Vec<u8>,
     logs: u32,
     earliest: u32,
     latest: u32,
 }
 
-impl<'a> OpenGroup<'a> {
-    fn add(&mut self, log: &Parts<'a>, limit: usize, groups: &mut Vec<PackedGroup>) -> Result<(), Rejection> {
-        if !same_pairs(&log.metadata, &self.metadata) {
-            let trailer = trailer(&log.metadata)?;
-            self.end(groups);
-            self.metadata.clone_from(&log.metadata);
-            self.trailer = trailer;
-        }
-        let size = wire::framed_size(log.size) + self.trailer.len();
-        if size > limit {
-            return Err(Rejection::TooLarge { size, limit });
-        }
-        if self.raw.len() + size > FULL_GROUP_BYTES.min(limit) {
-            self.end(groups);
-        }
-        if self.logs == 0 {
-            (self.earliest, self.latest) = (log.seconds, log.seconds);
-        }
-        self.logs += 1;
-        self.earliest = self.earliest.min(log.seconds);
-        self.latest = self.latest.max(log.seconds);
-        log.write(&mut self.raw);
-        Ok(())
+impl Draft {
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        self.raw.len() + self.trailer.len()
     }
 
-    fn end(&mut self, groups: &mut Vec<PackedGroup>) {
-        if self.logs == 0 {
-            return;
+    /// Adds the logs of `next`, if they have the same metadata and there is room. Says whether it did.
+    pub fn absorb(&mut self, next: &Self, limits: &GroupLimits) -> bool {
+        let fits = self.trailer == next.trailer && self.has_room(next.size(), limits.max_group_bytes);
+        if fits {
+            self.raw.extend_from_slice(&next.raw);
+            self.count(next.logs, next.earliest, next.latest);
         }
+        fits
+    }
+
+    /// Compresses it with LZ4.
+    pub fn pack(mut self) -> PackedGroup {
         self.raw.extend_from_slice(&self.trailer);
         let mut compressed = Codec::Lz4.compress(&self.raw);
         compressed.shrink_to_fit();
-        groups.push(PackedGroup {
-            codec: Codec::Lz4,
-            raw_size: self.raw.len() as u32,
-            logs: std::mem::take(&mut self.logs),
-            times: self.earliest..=self.latest,
-            bytes: compressed.into(),
-        });
-        self.raw.clear();
+        let (raw_size, times) = (self.raw.len() as u32, self.earliest..=self.latest);
+        PackedGroup { codec: Codec::Lz4, raw_size, logs: self.logs, times, bytes: compressed.into() }
+    }
+
+    /// For so many bytes more, the trailer's among them.
+    fn has_room(&self, size: usize, limit: usize) -> bool {
+        self.raw.len() + size <= FULL_GROUP_BYTES.min(limit)
+    }
+
+    fn count(&mut self, logs: u32, earliest: u32, latest: u32) {
+        self.earliest = if self.logs == 0 { earliest } else { self.earliest.min(earliest) };
+        self.latest = self.latest.max(latest);
+        self.logs += logs;
+    }
+}
+
+/// The group that logs are being added to.
+#[derive(Default)]
+struct OpenGroup<'a> {
+    draft: Draft,
+    /// What the draft's trailer was made of.
+    metadata: Vec<Pair<'a>>,
+}
+
+impl<'a> OpenGroup<'a> {
+    fn add(&mut self, log: &Parts<'a>, limit: usize, groups: &mut Vec<Draft>) -> Result<(), Rejection> {
+        if !same_pairs(&log.metadata, &self.metadata) {
+            let trailer = trailer(&log.metadata)?;
+            groups.extend(self.end(trailer));
+            self.metadata.clone_from(&log.metadata);
+        }
+        let size = wire::framed_size(log.size) + self.draft.trailer.len();
+        if size > limit {
+            return Err(Rejection::TooLarge { size, limit });
+        }
+        if !self.draft.has_room(size, limit) {
+            groups.extend(self.end(self.draft.trailer.clone()));
+        }
+        self.draft.raw.reserve(size);
+        self.draft.count(1, log.seconds, log.seconds);
+        log.write(&mut self.draft.raw);
+        Ok(())
+    }
+
+    /// Begins another group with this trailer, and gives the one before unless it is empty.
+    fn end(&mut self, trailer: Vec<u8>) -> Option<Draft> {
+        Some(std::mem::replace(&mut self.draft, Draft { trailer, ..Draft::default() })).filter(|ended| ended.logs > 0)
     }
 }
 
@@ -190,7 +224,7 @@ fn same_pairs(left: &[Pair<'_>], right: &[Pair<'_>]) -> bool {
 }
 
 fn trailer(metadata: &[Pair<'_>]) -> Result<Vec<u8>, Rejection> {
-    let mut trailer = Vec::new();
+    let mut trailer = Vec::with_capacity(metadata.iter().map(|(name, value)| name.len() + value.len()).sum());
     for &(name, value) in metadata {
         if str::from_utf8(value).is_err() {
             return Err(Rejection::NotText(String::from_utf8_lossy(name).into_owned()));

@@ -99,6 +99,16 @@ impl PackedGroup {
     pub fn unpack(&self) -> Result<Cow<'_, [u8]>, DecompressError> {
         self.codec.decompress(&self.bytes, self.raw_size as usize)
     }
+
+    /// Compressed for size rather than speed, or as it is if that gains nothing.
+    pub fn tightened(self) -> Self {
+        const LEVEL: i32 = 9;
+        let tight = self.unpack().ok().and_then(|raw| zstd::bulk::compress(&raw, LEVEL).ok());
+        match tight.filter(|tight| tight.len() < self.bytes.len()) {
+            Some(tight) => Self { codec: Codec::Zstd, bytes: tight.into(), ..self },
+            None => self,
+        }
+    }
 }
 
 /// Returns the log's time.

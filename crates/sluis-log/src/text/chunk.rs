@@ -33,6 +33,21 @@ pub struct TextChunk {
 }
 
 impl TextChunk {
+    /// One record that was [unreadable](Unreadable) before, as it was reported. `None` for CSV, whose header is gone.
+    pub fn of_record(bytes: Vec<u8>, format: &TextFormat, origin: String, line: u64) -> Option<Self> {
+        // What could be decoded was reported as text.
+        let encoding = if str::from_utf8(&bytes).is_ok() { UTF_8 } else { format.encoding };
+        let layout = Layout { format: TextFormat { encoding, ..format.clone() }, origin, columns: Vec::new() };
+        (format.format != Format::Csv).then(|| Self {
+            layout: Arc::new(layout),
+            bounds: vec![0, bytes.len()],
+            bytes,
+            place: Place { lines: line.saturating_sub(1), ..Place::default() },
+            begins_with_part: false,
+            added: Vec::new(),
+        })
+    }
+
     /// The bytes, as they are in the file.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes

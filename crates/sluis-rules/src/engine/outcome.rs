@@ -1,6 +1,9 @@
 //! What a program made of a batch. Each log was passed, dropped or failed, and a failed log emitted nothing.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
 
 use sluis_log::{Batch, Log};
 
@@ -28,7 +31,7 @@ pub struct Route<'a> {
 }
 
 /// How a topic is made on demand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TopicSettings {
     /// Days that logs are kept; `None` is for ever.
     pub days: Option<u32>,
@@ -152,7 +155,9 @@ impl<'a> Outcome<'a> {
             self.outputs.push(Output { route, logs: Batch::new() });
             self.outputs.len() - 1
         });
-        self.output_of.insert(written, output);
+        if written != key(route) {
+            self.output_of.insert(written, output);
+        }
         output
     }
 

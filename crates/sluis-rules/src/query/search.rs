@@ -49,9 +49,15 @@ enum Reading {
 }
 
 impl Scope<'_> {
+    /// `None` if the field can be searched in every way.
+    fn index_of(&self, key: &str) -> Option<&Index> {
+        let is_own = |index: &Index| index.column(key).is_some() || reserved::is_reserved(key.as_bytes());
+        self.index.filter(|index| !index.all_keys || is_own(index))
+    }
+
     /// The field that a key stands for.
     fn field(self, key: &str) -> Result<(String, Reading), Fault> {
-        let Some(index) = self.index else { return Ok((key.into(), Reading::Tokens(Arc::default()))) };
+        let Some(index) = self.index_of(key) else { return Ok((key.into(), Reading::Tokens(Arc::default()))) };
         let Some(Column { field, path, kind, cutting }) = index.column(key) else {
             let reading = if reserved::is_time(key.as_bytes()) { Reading::Number } else { Reading::Whole };
             let unknown = || {
@@ -123,7 +129,7 @@ fn clause(text: &mut Text<'_>, key: &str, scope: Scope<'_>) -> Result<Option<Nod
         return Ok(None);
     };
     let (name, reading) = scope.field(key)?;
-    let has_numbers = scope.index.is_none() || matches!(reading, Reading::Number);
+    let has_numbers = scope.index_of(key).is_none() || matches!(reading, Reading::Number);
     Ok(Some(if has_numbers { Node::Key(name, test) } else { Node::Any(Vec::new()) }))
 }
 
@@ -182,6 +188,9 @@ fn value(text: &mut Text<'_>, scope: Scope<'_>) -> Result<Node, Fault> {
     };
     let (numbers, texts): (Vec<_>, Vec<_>) = index.keys.iter().partition(|(_, key)| key.kind.is_number());
     let Some(line) = &index.line else {
+        if texts.is_empty() {
+            return Err(fault!("the full text has no index; search a field, as in `name: {}`", sought.text));
+        }
         return texts
             .into_iter()
             .map(|(name, _)| sought.in_field(scope.field(name)?))

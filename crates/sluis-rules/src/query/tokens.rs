@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::kernels::glob::Glob;
 
-const USUAL_DELIMITERS: &str = " \t\r\n,'\";=()[]{}?@&<>/:";
+pub(crate) const USUAL_DELIMITERS: &str = " \t\r\n,'\";=()[]{}?@&<>/:";
 /// Stands for any delimiter outside ASCII, and is in no UTF-8.
 const WIDE: u8 = 0xff;
 

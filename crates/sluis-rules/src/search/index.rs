@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 
-use crate::query::tokens::Tokenizer;
+use serde_json::json;
+
+use crate::query::tokens::{Tokenizer, USUAL_DELIMITERS};
 
 /// What can be searched for.
 #[derive(Debug, Default, Deserialize)]
@@ -14,6 +16,8 @@ pub struct Index {
     pub(crate) line: Option<Line>,
     #[serde(deserialize_with = "or_default")]
     pub(crate) keys: BTreeMap<String, Key>,
+    /// Sluis's own: any other field can be searched by name too.
+    pub(crate) all_keys: bool,
 }
 
 /// The full text.
@@ -90,10 +94,16 @@ impl Index {
     /// Reads and checks the settings.
     pub fn from_json(json: &serde_json::Value) -> Result<Self, String> {
         let index = Self::deserialize(json).map_err(|cause| cause.to_string())?;
-        if index.line.is_none() && index.keys.is_empty() {
+        if index.line.is_none() && index.keys.is_empty() && !index.all_keys {
             return Err("an index needs `line` or `keys`".into());
         }
         Ok(index)
+    }
+
+    /// The settings for the full text, for every field by name, or for both.
+    pub fn settings_for(text: bool, keys: bool) -> Option<serde_json::Value> {
+        let line = text.then(|| ("line", json!({"token": Vec::from_iter(USUAL_DELIMITERS.chars())})));
+        (text || keys).then(|| line.into_iter().chain(keys.then(|| ("all_keys", true.into()))).collect())
     }
 
     /// Whether it asks for Chinese to be cut into words by a dictionary, which Sluis does not have.

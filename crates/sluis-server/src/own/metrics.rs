@@ -62,7 +62,13 @@ pub(super) async fn get(call: Call<SHOWN>) -> Reply<Response> {
     out.family(
         "job_dead_letters_total",
         "Logs that failed or were rejected.",
-        of_jobs(|job| job.status.counts.failed + job.status.counts.rejected()),
+        of_jobs(|job| job.status.counts.dead_letters()),
+    );
+    out.family("job_replayed_total", "Dead letters that were replayed.", of_jobs(|job| job.status.counts.replayed));
+    out.family(
+        "job_discarded_total",
+        "Logs that had no topic, past a cap.",
+        of_jobs(|job| job.status.counts.discarded()),
     );
     out.family("job_missed_total", "Logs that expired before it read them.", of_jobs(|job| job.status.counts.missed));
 

@@ -86,7 +86,7 @@ fn describe(call: &Call, saved: &SavedJob) -> Reply<Value> {
 
 pub(super) async fn create(call: Call) -> Reply {
     let Given { name, definition, .. } = given(&call)?;
-    let check = |job: &SavedJob| call.server.jobs.translate(job).map(drop);
+    let check = |job: &SavedJob| call.server.jobs.check(job);
     Ok(call.hub.create_job(&call.who, &call.project()?, &name.unwrap_or_default(), json!(definition), check).await?)
 }
 
@@ -129,7 +129,7 @@ pub(super) async fn update(call: Call) -> Reply {
         let Some(mut new) = new.clone() else { return Ok(()) };
         restore_secrets(&mut new.configuration, &definition(job)?.configuration);
         job.definition = json!(new);
-        call.server.jobs.translate(job).map(drop)
+        call.server.jobs.check(job)
     };
     Ok(call.hub.update_job(&call.who, &call.project()?, call.named("name"), change).await?)
 }

@@ -10,6 +10,8 @@ use sluis_store::ShardId;
 use crate::call::Call;
 use crate::refusal::{Reply, invalid};
 
+/// That SLS takes.
+const FEWEST_HOT_DAYS: u32 = 7;
 const MODES: [(&str, QueryMode); 2] = [("standard", QueryMode::Standard), ("query", QueryMode::Query)];
 const TELEMETRY: [(&str, Telemetry); 3] =
     [("None", Telemetry::Logs), ("Metrics", Telemetry::Metrics), ("Event", Telemetry::Events)];
@@ -40,8 +42,10 @@ pub(super) async fn list(call: Call) -> Reply<Json<LogstoreList>> {
             && mode.is_none_or(|mode| mode == logstore.settings.mode)
             && telemetry.is_none_or(|telemetry| telemetry == logstore.settings.telemetry)
     });
-    let (logstores, total) = call.page(wanted.map(|logstore| logstore.name.logstore.to_string()))?;
-    Ok(Json(LogstoreList { count: logstores.len(), total, logstores }))
+    let (page, total) = call.page(wanted.map(|own| (own.name.logstore.to_string(), own.display_name.as_deref())))?;
+    let display_names = page.iter().filter_map(|(name, shown)| Some((name.clone(), (*shown)?.into()))).collect();
+    let logstores = Vec::from_iter(page.into_iter().map(|(name, _)| name));
+    Ok(Json(LogstoreList { count: logstores.len(), total, logstores, display_names }))
 }
 
 pub(super) async fn update(call: Call) -> Reply {
@@ -117,9 +121,14 @@ fn name_of<T: PartialEq>(table: &[(&str, T)], value: T) -> Option<String> {
 fn change_for(given: &message::Logstore) -> Result<impl Fn(&mut LogstoreSettings), ApiError> {
     let (mode, telemetry) =
         (named(&MODES, given.mode.as_deref())?, named(&TELEMETRY, given.telemetry_type.as_deref())?);
+    if given.hot_ttl.is_some_and(|days| days < FEWEST_HOT_DAYS.min(given.ttl.unwrap_or(u32::MAX))) {
+        return Err(bad_property(format_args!("hot_ttl must be at least {FEWEST_HOT_DAYS}")));
+    }
     Ok(move |settings: &mut LogstoreSettings| {
         settings.set_ttl_days(given.ttl.unwrap_or(settings.ttl_days));
-        settings.hot_days = given.hot_ttl.or(settings.hot_days);
+        settings.hot_days = given.hot_ttl.or(given.hot_days).or(settings.hot_days);
+        settings.strict_ttl = given.strict_ttl.unwrap_or(settings.strict_ttl);
+        settings.max_bytes = given.max_bytes.or(settings.max_bytes);
         settings.infrequent_access_days = given.infrequent_access_ttl.or(settings.infrequent_access_days);
         settings.web_tracking = given.enable_tracking.unwrap_or(settings.web_tracking);
         settings.append_meta = given.append_meta.unwrap_or(settings.append_meta);
@@ -148,7 +157,11 @@ fn describe(logstore: &Logstore) -> message::Logstore {
         append_meta: Some(settings.append_meta),
         auto_split: Some(settings.auto_split),
         max_split_shard: Some(settings.max_split_shards),
-        hot_ttl: settings.hot_days,
+        hot_ttl: settings.hot_days.filter(|&days| days >= FEWEST_HOT_DAYS.min(settings.ttl_days)),
+        hot_days: settings.hot_days,
+        strict_ttl: Some(settings.strict_ttl),
+        max_bytes: settings.max_bytes,
+        display_name: logstore.display_name.clone(),
         infrequent_access_ttl: settings.infrequent_access_days,
         mode: name_of(&MODES, settings.mode),
         telemetry_type: name_of(&TELEMETRY, settings.telemetry),

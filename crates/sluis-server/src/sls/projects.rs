@@ -61,6 +61,7 @@ fn describe(project: &Project) -> message::Project {
             data_redundancy_type,
             recycle_bin_enabled,
         },
+        display_name: project.display_name.clone(),
         status: "Normal".into(),
         region: "local".into(),
         owner: String::new(),

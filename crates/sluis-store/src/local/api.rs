@@ -9,13 +9,14 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use tokio::sync::watch;
 
+use super::cold::Mover;
 use super::committer::{Epoch, Request};
 use super::keeper::Chore;
 use super::record::{Label, Operation};
 use super::{LocalStore, Shared, ask};
 use crate::{
     Append, Bounds, Catalog, CatalogError, Change, Commit, CommitError, Cursor, Document, LogstoreId, Page, ReadLimits,
-    ShardAddress, State, Store, StoreError, Version, Writer, WriterId,
+    Retention, ShardAddress, State, Store, StoreError, Version, Writer, WriterId,
 };
 
 /// A frame is read whole on recovery, so this bounds the memory of a restart.
@@ -68,6 +69,14 @@ impl LocalStore {
     ) -> Result<T, StoreError> {
         let shared = self.shared.clone();
         sluis_io::blocking(move || work(&shared)).await
+    }
+
+    async fn with_mover(
+        &self,
+        work: impl FnOnce(Mover<'_>) -> Result<(), StoreError> + Send + 'static,
+    ) -> Result<(), StoreError> {
+        let keeper = self.chores.clone();
+        self.on_disk(move |shared| work(Mover { shared, keeper: &keeper })).await
     }
 }
 
@@ -124,8 +133,16 @@ impl Store for LocalStore {
         }
     }
 
-    async fn trim(&self, logstore: LogstoreId, arrived_before: Timestamp) -> Result<(), StoreError> {
-        self.do_chore(|reply| Chore::Trim(logstore, arrived_before.as_microsecond(), reply)).await
+    async fn trim(&self, logstore: LogstoreId, retention: Retention) -> Result<(), StoreError> {
+        self.do_chore(|reply| Chore::Trim(logstore, retention, reply)).await
+    }
+
+    async fn cool(&self, shard: ShardAddress, arrived_before: Timestamp) -> Result<(), StoreError> {
+        self.with_mover(move |mover| mover.cool(shard, arrived_before.as_microsecond())).await
+    }
+
+    async fn sweep_cold(&self) -> Result<(), StoreError> {
+        self.with_mover(|mover| mover.clear_litter()).await
     }
 
     async fn delete_logstore(&self, logstore: LogstoreId) -> Result<(), StoreError> {

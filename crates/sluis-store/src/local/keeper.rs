@@ -8,7 +8,6 @@ use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use sluis_io::Backoff;
-use sluis_io::disk::Access;
 
 use super::Shared;
 use super::checkpoint::Checkpoint;
@@ -16,30 +15,38 @@ use super::committer::Reply;
 use super::entry::Entry;
 use super::ledger::Shard;
 use super::record::Operation;
-use super::segment::{OpenSegment, Segment};
-use crate::{CommitError, Cursor, LogstoreId, ShardAddress, StoreError};
-
-/// A segment spans at most six hours of arrivals, which is therefore how late retention can be.
-const SEGMENT_MICROSECONDS: i64 = 6 * 3600 * 1_000_000;
+use super::retention;
+use super::segment::{SEGMENT_MICROSECONDS, Segment, SegmentWriter};
+use crate::{CommitError, LogstoreId, Retention, ShardAddress, StoreError};
 
 pub(super) enum Chore {
     CheckpointIfDue,
     Checkpoint(Reply<(), StoreError>),
-    /// With the time in Unix microseconds.
-    Trim(LogstoreId, i64, Reply<(), StoreError>),
+    Trim(LogstoreId, Retention, Reply<(), StoreError>),
+    /// The segment's object has been written.
+    Cool(ShardAddress, Segment, Reply<(), StoreError>),
+    Record(Vec<Operation>, Reply<(), StoreError>),
     Delete(LogstoreId, Reply<(), StoreError>),
     Stop,
 }
 
-pub(super) struct Keeper(pub(super) Arc<Shared>);
+pub(super) struct Keeper {
+    shared: Arc<Shared>,
+    /// The ledger may have segments that a restart would not find.
+    is_ahead_of_checkpoint: bool,
+}
 
 impl Keeper {
+    pub(super) fn new(shared: Arc<Shared>) -> Self {
+        Self { shared, is_ahead_of_checkpoint: false }
+    }
+
     /// Does chores until it is told to stop.
-    pub(super) fn run(&self, chores: &Receiver<Chore>) {
+    pub(super) fn run(mut self, chores: &Receiver<Chore>) {
         let (mut backoff, mut next_attempt) = (Backoff::default(), Instant::now());
         for chore in chores {
             match chore {
-                Chore::CheckpointIfDue if self.0.needs_checkpoint() && Instant::now() >= next_attempt => {
+                Chore::CheckpointIfDue if self.shared.needs_checkpoint() && Instant::now() >= next_attempt => {
                     if let Err(error) = self.checkpoint() {
                         tracing::warn!("the journal keeps growing until a checkpoint succeeds: {error}");
                         next_attempt = Instant::now() + backoff.next_delay();
@@ -49,7 +56,9 @@ impl Keeper {
                 }
                 Chore::CheckpointIfDue => {}
                 Chore::Checkpoint(reply) => drop(reply.send(self.checkpoint())),
-                Chore::Trim(logstore, before, reply) => drop(reply.send(self.trim(logstore, before))),
+                Chore::Trim(logstore, retention, reply) => drop(reply.send(self.trim(logstore, &retention))),
+                Chore::Cool(address, cold, reply) => drop(reply.send(self.cool(address, cold))),
+                Chore::Record(operations, reply) => drop(reply.send(self.record(operations))),
                 Chore::Delete(logstore, reply) => drop(reply.send(self.delete(logstore))),
                 Chore::Stop => return,
             }
@@ -57,8 +66,8 @@ impl Keeper {
     }
 
     /// Empties the journal. Commits go on meanwhile, into its next file.
-    fn checkpoint(&self) -> Result<(), StoreError> {
-        let Shared { folder, journal, ledger, salt, .. } = &*self.0;
+    fn checkpoint(&mut self) -> Result<(), StoreError> {
+        let Shared { folder, journal, ledger, salt, .. } = &*self.shared;
         let mut checkpoint = {
             let mut journal = journal.lock();
             Checkpoint { salt: salt.0, journal: journal.rotate()?, ledger: ledger.read().clone() }
@@ -68,23 +77,25 @@ impl Keeper {
         }
         // Before saving, which can fail and yet take effect: later trims must know of these segments either way.
         ledger.write().adopt_segments(&checkpoint.ledger);
+        self.is_ahead_of_checkpoint = true;
         checkpoint.save(folder)?;
+        self.is_ahead_of_checkpoint = false;
         self.remove_journals_before(checkpoint.journal)
     }
 
     fn move_tail(&self, address: ShardAddress, shard: &mut Shard) -> Result<(), StoreError> {
-        let Shared { folder, options, .. } = &*self.0;
+        let Shared { folder, options, .. } = &*self.shared;
         let takes = |segment: &Segment, entry: &Entry| {
-            segment.groups == 0
-                || segment.bytes < options.segment_bytes && entry.arrived - segment.first_arrived < SEGMENT_MICROSECONDS
+            let has_room = !segment.is_cold && segment.bytes < options.segment_bytes;
+            segment.groups == 0 || has_room && entry.arrived - segment.first_arrived < SEGMENT_MICROSECONDS
         };
         while let Some((_, first)) = shard.tail.front() {
             let unfinished = shard.segments.pop_if(|last| takes(last, first));
-            if shard.segments.is_empty() && unfinished.is_none() {
-                folder.create_dir(&folder.shard(address))?;
+            if unfinished.is_none() && shard.segments.last().is_none_or(|last| last.is_cold) {
+                folder.create_shard(address)?;
             }
             let segment = unfinished.unwrap_or(Segment::starting_with(shard.tail_begin(), first));
-            let mut open = OpenSegment::open(folder, address, segment, Access::Write)?;
+            let mut open = SegmentWriter::open(folder, address, segment)?;
             while let Some((journal, entry)) = shard.tail.pop_front_if(|(_, entry)| takes(&open.segment, entry)) {
                 let bytes = journal.file.read_at(entry.offset, entry.label.size as usize);
                 open.push(entry, &bytes.map_err(StoreError::disk("read", &journal.path))?)?;
@@ -97,24 +108,26 @@ impl Keeper {
         Ok(())
     }
 
-    fn trim(&self, logstore: LogstoreId, before: i64) -> Result<(), StoreError> {
+    fn trim(&mut self, logstore: LogstoreId, retention: &Retention) -> Result<(), StoreError> {
+        let before = retention.arrived_before.as_microsecond();
         let is_tail_due = |shard: &Shard| shard.tail.front().is_some_and(|(_, entry)| entry.arrived < before);
-        if self.0.ledger.read().shards_of(logstore).any(|(_, shard)| is_tail_due(shard)) {
+        if self.shared.ledger.read().shards_of(logstore).any(|(_, shard)| is_tail_due(shard)) {
             self.checkpoint()?;
         }
-        let cut =
-            |shard: &Shard| shard.segments.iter().rfind(|segment| segment.last_arrived < before).map(Segment::end);
-        let cuts: Vec<(ShardAddress, Cursor)> = self
-            .0
-            .ledger
-            .read()
-            .shards_of(logstore)
-            .filter_map(|(address, shard)| Some((*address, cut(shard)?)))
-            .collect();
+        let cuts = retention::cuts(&self.shared.ledger.read(), logstore, retention);
         if !cuts.is_empty() {
-            self.record(cuts.iter().map(|&(address, cursor)| Operation::Trim(address, cursor)).collect())?;
+            self.record(cuts.iter().map(|(&address, &cursor)| Operation::Trim(address, cursor)).collect())?;
         }
-        cuts.into_iter().try_for_each(|(address, _)| self.sweep_shard(address))
+        cuts.into_keys().try_for_each(|address| self.sweep_shard(address))
+    }
+
+    fn cool(&mut self, address: ShardAddress, cold: Segment) -> Result<(), StoreError> {
+        // Or a restart could find a shorter segment, which the record does not fit and whose files are gone.
+        if self.is_ahead_of_checkpoint {
+            self.checkpoint()?;
+        }
+        self.record(vec![Operation::Cool(address, cold)])?;
+        self.sweep_shard(address)
     }
 
     fn delete(&self, logstore: LogstoreId) -> Result<(), StoreError> {
@@ -123,27 +136,27 @@ impl Keeper {
     }
 
     fn record(&self, operations: Vec<Operation>) -> Result<(), StoreError> {
-        self.0.write(operations, &[]).map_err(CommitError::into_cause)
+        self.shared.write(operations, &[]).map_err(CommitError::into_cause)
     }
 
     /// Removes every file that the ledger does not name. `journal` is the checkpoint's.
     pub(super) fn sweep(&self, journal: u64) -> Result<(), StoreError> {
         self.remove_journals_before(journal)?;
         self.sweep_logstores()?;
-        let addresses: Vec<_> = self.0.ledger.read().shards.keys().copied().collect();
+        let addresses: Vec<_> = self.shared.ledger.read().shards.keys().copied().collect();
         addresses.into_iter().try_for_each(|address| self.sweep_shard(address))
     }
 
     fn remove_journals_before(&self, first: u64) -> Result<(), StoreError> {
-        let folder = &self.0.folder;
+        let folder = &self.shared.folder;
         let files = folder.numbered(&folder.journals())?;
         files.iter().filter(|(number, _)| *number < first).try_for_each(|(_, path)| folder.remove_file(path))
     }
 
     fn sweep_logstores(&self) -> Result<(), StoreError> {
-        let folder = &self.0.folder;
+        let folder = &self.shared.folder;
         for (id, path) in folder.numbered(&folder.logstores())? {
-            if self.0.ledger.read().shards_of(LogstoreId(id)).next().is_none() {
+            if self.shared.ledger.read().shards_of(LogstoreId(id)).next().is_none() {
                 folder.disk.remove_dir_all(&path).map_err(StoreError::disk("remove", &path))?;
             }
         }
@@ -151,11 +164,15 @@ impl Keeper {
     }
 
     fn sweep_shard(&self, address: ShardAddress) -> Result<(), StoreError> {
-        let folder = &self.0.folder;
+        let folder = &self.shared.folder;
         let kept: Vec<u64> = {
-            let ledger = self.0.ledger.read();
-            let segments = ledger.shards.get(&address).into_iter().flat_map(|shard| &shard.segments);
-            segments.map(|segment| segment.begin.cursor.0).collect()
+            let ledger = self.shared.ledger.read();
+            ledger
+                .segments(address)
+                .iter()
+                .filter(|segment| !segment.is_cold)
+                .map(|segment| segment.begin.cursor.0)
+                .collect()
         };
         let files = folder.numbered(&folder.shard(address))?;
         files

@@ -3,7 +3,7 @@
 //! A record is applied only when it is durable, and in the same way when it is new and when it is replayed. So what
 //! readers see is what a restart would find. The checkpoint stores these types, in postcard's encoding.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,8 @@ pub(super) struct Ledger {
     pub(super) documents: BTreeMap<String, Document>,
     pub(super) version: Version,
     pub(super) last_id: u64,
+    /// The [cold](super::cold) objects to delete, by where their segments began.
+    pub(super) litter: BTreeSet<(ShardAddress, Cursor)>,
     /// How many groups all tails hold.
     #[serde(skip)]
     pub(super) tail_groups: usize,
@@ -59,12 +61,25 @@ impl Ledger {
                 Operation::TakeId => self.last_id += 1,
                 Operation::Trim(address, before) => {
                     if let Some(shard) = self.shards.get_mut(&address) {
-                        shard.segments.retain(|segment| segment.begin.cursor >= before);
+                        let trimmed = shard.segments.extract_if(.., |segment| segment.begin.cursor < before);
+                        self.litter.extend(objects_of(address, trimmed));
                     }
                 }
                 Operation::DeleteLogstore(logstore) => {
-                    let deleted = self.shards.extract_if(addresses(logstore), |_, _| true);
-                    self.tail_groups -= deleted.map(|(_, shard)| shard.tail.len()).sum::<usize>();
+                    for (address, shard) in self.shards.extract_if(addresses(logstore), |_, _| true) {
+                        self.tail_groups -= shard.tail.len();
+                        self.litter.extend(objects_of(address, shard.segments.into_iter()));
+                    }
+                }
+                Operation::Litter(address, begin) => _ = self.litter.insert((address, begin)),
+                Operation::Cleared(address, begin) => _ = self.litter.remove(&(address, begin)),
+                Operation::Cool(address, cold) => {
+                    let mut segments = self.shards.get_mut(&address).into_iter().flat_map(|shard| &mut shard.segments);
+                    // Unless it has gone or grown since it was copied.
+                    if let Some(hot) = segments.find(|hot| (hot.begin, hot.groups) == (cold.begin, cold.groups)) {
+                        *hot = cold;
+                        self.litter.remove(&(address, cold.begin.cursor));
+                    }
                 }
             }
         }
@@ -72,6 +87,15 @@ impl Ledger {
 
     pub(super) fn bounds(&self, address: ShardAddress) -> Bounds {
         self.shards.get(&address).map(Shard::bounds).unwrap_or_default()
+    }
+
+    pub(super) fn segments(&self, address: ShardAddress) -> &[Segment] {
+        self.shards.get(&address).map_or(&[], |shard| &shard.segments)
+    }
+
+    /// When the first group arrived that is still in the journal.
+    pub(super) fn oldest_in_tail(&self, address: ShardAddress) -> Option<i64> {
+        self.shards.get(&address)?.tail.front().map(|(_, entry)| entry.arrived)
     }
 
     pub(super) fn shards_of(&self, logstore: LogstoreId) -> impl Iterator<Item = (&ShardAddress, &Shard)> {
@@ -112,6 +136,13 @@ impl Shard {
         };
         Bounds { begin, end: self.end }
     }
+}
+
+fn objects_of(
+    address: ShardAddress,
+    segments: impl Iterator<Item = Segment>,
+) -> impl Iterator<Item = (ShardAddress, Cursor)> {
+    segments.filter(|segment| segment.is_cold).map(move |segment| (address, segment.begin.cursor))
 }
 
 fn addresses(logstore: LogstoreId) -> std::ops::RangeInclusive<ShardAddress> {

@@ -5,6 +5,7 @@
 
 mod api;
 mod checkpoint;
+mod cold;
 mod committer;
 mod entry;
 mod folder;
@@ -14,6 +15,7 @@ mod keeper;
 mod ledger;
 mod read;
 mod record;
+mod retention;
 mod segment;
 
 use std::collections::HashMap;
@@ -24,7 +26,7 @@ use std::thread::{self, JoinHandle};
 
 use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
-use sluis_io::{Clock, Disk, RealDisk, SystemClock};
+use sluis_io::{Clock, Disk, FolderOfObjects, Objects, RealDisk, SystemClock};
 use tokio::sync::{Notify, oneshot, watch};
 
 use self::checkpoint::Checkpoint;
@@ -43,6 +45,8 @@ use crate::{CommitError, LogstoreId, StoreError, Version};
 pub struct LocalOptions {
     /// Where the files are.
     pub disk: Arc<dyn Disk>,
+    /// The cold tier, unless that is a folder in the data folder.
+    pub cold: Option<Arc<dyn Objects>>,
     /// Tells arrival times.
     pub clock: Arc<dyn Clock>,
     /// The journal is emptied at this size, which bounds the work of a restart.
@@ -57,6 +61,7 @@ impl Default for LocalOptions {
     fn default() -> Self {
         Self {
             disk: Arc::new(RealDisk),
+            cold: None,
             clock: Arc::new(SystemClock),
             journal_bytes: 64 << 20,
             journal_groups: 100_000,
@@ -84,6 +89,9 @@ struct Running {
 struct Shared {
     options: LocalOptions,
     folder: Folder,
+    cold: Arc<dyn Objects>,
+    /// Held while cold objects are written or deleted.
+    moving: Mutex<()>,
     salt: Salt,
     journal: Mutex<Journal>,
     ledger: RwLock<Ledger>,
@@ -100,7 +108,10 @@ impl LocalStore {
         let salt = Salt(salt);
         let (journal, torn_tail) =
             Journal::recover(&folder, first_journal, salt, |record, place| ledger.apply(record, place))?;
+        let own_folder = || Arc::new(FolderOfObjects { disk: options.disk.clone(), path: data_dir.join("cold") }) as _;
         let shared = Arc::new(Shared {
+            cold: options.cold.clone().unwrap_or_else(own_folder),
+            moving: Mutex::default(),
             options,
             folder,
             salt,
@@ -109,7 +120,7 @@ impl LocalStore {
             ledger: RwLock::new(ledger),
             watchers: Mutex::default(),
         });
-        let keeper = Keeper(shared.clone());
+        let keeper = Keeper::new(shared.clone());
         keeper.sweep(first_journal)?;
 
         let (requests, request_queue) = mpsc::channel();

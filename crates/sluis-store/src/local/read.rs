@@ -1,10 +1,8 @@
 //! Reading a shard: from its segments, or from the journal for its tail. No lock is held while the disk is read.
 
-use sluis_io::disk::Access;
-
 use super::Shared;
 use super::entry;
-use super::segment::{OpenSegment, Segment, up_to_damage};
+use super::segment::{Segment, SegmentReader, up_to_damage};
 use crate::{Bounds, Cursor, Envelope, Page, ReadLimits, ShardAddress, StoreError};
 
 impl Shared {
@@ -20,8 +18,10 @@ impl Shared {
             let holder = shard.segments.partition_point(|segment| segment.end() <= from);
             if let Some(&segment) = shard.segments.get(holder) {
                 drop(ledger);
-                let Some(open) = self.open_segment(address, segment)? else { continue };
-                return Ok(page(from, open.read(from, limits)?, bounds));
+                let Some(groups) = self.unless_gone(address, segment, |open| open.read(from, limits))? else {
+                    continue;
+                };
+                return Ok(page(from, groups, bounds));
             }
 
             let skipped = from.min(bounds.end.cursor).0 - shard.tail_begin().0;
@@ -49,22 +49,26 @@ impl Shared {
                 return Ok(Cursor(shard.tail_begin().0 + earlier as u64));
             };
             drop(ledger);
-            if let Some(open) = self.open_segment(address, segment)? {
-                return open.cursor_at(time);
+            if segment.first_arrived >= time {
+                return Ok(segment.begin.cursor);
+            }
+            if let Some(cursor) = self.unless_gone(address, segment, |open| open.cursor_at(time))? {
+                return Ok(cursor);
             }
         }
     }
 
-    /// `None` if the segment was trimmed or deleted since it was looked up.
-    fn open_segment(&self, address: ShardAddress, segment: Segment) -> Result<Option<OpenSegment>, StoreError> {
-        let is_kept = || {
-            let ledger = self.ledger.read();
-            let mut segments = ledger.shards.get(&address).into_iter().flat_map(|shard| &shard.segments);
-            segments.any(|kept| kept.begin == segment.begin)
-        };
-        match OpenSegment::open(&self.folder, address, segment, Access::Read) {
-            Err(_) if !is_kept() => Ok(None),
-            opened => opened.map(Some),
+    /// What `read` makes of a segment. `None` if that was trimmed, deleted or moved since it was looked up.
+    pub(super) fn unless_gone<'s, T>(
+        &'s self,
+        address: ShardAddress,
+        segment: Segment,
+        read: impl FnOnce(SegmentReader<'s>) -> Result<T, StoreError>,
+    ) -> Result<Option<T>, StoreError> {
+        let is_same = |kept: &Segment| (kept.begin, kept.is_cold) == (segment.begin, segment.is_cold);
+        match SegmentReader::open(self, address, segment).and_then(read) {
+            Err(_) if !self.ledger.read().segments(address).iter().any(is_same) => Ok(None),
+            result => result.map(Some),
         }
     }
 }

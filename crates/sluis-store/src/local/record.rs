@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use sluis_log::Codec;
 use sluis_log::group::PackedGroup;
 
+use super::segment::Segment;
 use crate::{Cursor, LogstoreId, ShardAddress, WriterId};
 
 /// All that one sync made durable.
@@ -28,6 +29,12 @@ pub(super) enum Operation {
     /// Drops the segments that begin before the cursor.
     Trim(ShardAddress, Cursor),
     DeleteLogstore(LogstoreId),
+    /// The cold object of the segment that begins there may exist, and is of no use.
+    Litter(ShardAddress, Cursor),
+    /// That object is gone.
+    Cleared(ShardAddress, Cursor),
+    /// This cold segment takes the place of the hot one.
+    Cool(ShardAddress, Segment),
 }
 
 /// What is known of a group before it has a place.

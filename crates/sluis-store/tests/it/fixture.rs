@@ -49,6 +49,10 @@ pub(crate) fn append(shard: ShardAddress, text: &str) -> Append {
     Append { shard, group, client: None }
 }
 
+pub(crate) fn expiring(arrived_before: Timestamp) -> Retention {
+    Retention { arrived_before, unread: Default::default(), max_bytes: u64::MAX }
+}
+
 pub(crate) async fn envelopes(store: &dyn Store, shard: ShardAddress) -> Vec<Envelope> {
     let (mut all, mut cursor) = (Vec::new(), Cursor(0));
     loop {
@@ -63,5 +67,5 @@ pub(crate) async fn envelopes(store: &dyn Store, shard: ShardAddress) -> Vec<Env
 
 pub(crate) async fn texts(store: &dyn Store, shard: ShardAddress) -> Vec<String> {
     let all = envelopes(store, shard).await;
-    all.iter().map(|envelope| String::from_utf8(envelope.group.bytes.to_vec()).unwrap()).collect()
+    all.iter().map(|envelope| String::from_utf8(envelope.group.unpack().unwrap().into()).unwrap()).collect()
 }

@@ -6,4 +6,5 @@ mod crashes;
 mod damage;
 mod fixture;
 mod shards;
+mod tiers;
 mod writers;

@@ -88,7 +88,7 @@ async fn trimming_frees_old_groups_and_keeps_cursors_and_counts() {
         store.append(append(shard(2, 0), text)).await.unwrap();
         machine.clock.advance(DAY);
     }
-    store.trim(LogstoreId(1), machine.clock.now() - DAY).await.unwrap();
+    store.trim(LogstoreId(1), expiring(machine.clock.now() - DAY)).await.unwrap();
     assert_eq!(machine.disk.list(Path::new("/data/store/logstores/1/0")).unwrap().len(), 2);
     machine.cut_power();
     let store = machine.open();
@@ -96,7 +96,7 @@ async fn trimming_frees_old_groups_and_keeps_cursors_and_counts() {
     assert_eq!(texts(&store, shard(2, 0)).await.len(), 3);
     assert_eq!(store.bounds(shard(1, 0)).await.unwrap().begin, Mark { cursor: Cursor(2), logs: 4 });
 
-    store.trim(LogstoreId(1), machine.clock.now()).await.unwrap();
+    store.trim(LogstoreId(1), expiring(machine.clock.now())).await.unwrap();
     store.append(append(shard(1, 0), "thursday")).await.unwrap();
     store.checkpoint().await.unwrap();
     assert_eq!(envelopes(&store, shard(1, 0)).await[0].end(), Mark { cursor: Cursor(4), logs: 8 });

@@ -45,6 +45,8 @@ pub(crate) enum Command {
     Logstore(hub::logstore::Arguments),
     /// See how jobs are doing, and manage the saved ones
     Job(hub::job::Arguments),
+    /// List the logs that went no further, and replay them
+    DeadLetters(hub::dead_letters::Arguments),
     /// Manage keys, policies and roles
     Key(hub::access::Arguments),
     /// See whether a hub needs a person
@@ -66,6 +68,7 @@ impl Command {
             Self::Search(arguments) => on_runtime(hub::search::execute(arguments)),
             Self::Logstore(arguments) => on_runtime(hub::logstore::execute(arguments)),
             Self::Job(arguments) => on_runtime(hub::job::execute(arguments)),
+            Self::DeadLetters(arguments) => on_runtime(hub::dead_letters::execute(arguments)),
             Self::Key(arguments) => on_runtime(hub::access::execute(arguments)),
             Self::Status(arguments) => on_runtime(hub::status::execute(arguments)),
             Self::Table(arguments) => on_runtime(table::execute(arguments)),

@@ -70,13 +70,13 @@ pub(crate) async fn execute(
             Err(cause) => {
                 // The likeliest cause is a hub on this very folder, and the store can say which.
                 if data.dir().exists() {
-                    open_store(data.dir())?;
+                    open_store(data.dir(), &config)?;
                 }
                 return Err(cause).with_context(|| format!("cannot listen on {address}")).or_refuse();
             }
         }
     }
-    let store = open_store(data.dir())?;
+    let store = open_store(data.dir(), &config)?;
     if given_key.is_none() {
         tracing::info!("the root key is in {}", AccessKey::path_in(data.dir()).display());
     }

@@ -10,8 +10,8 @@ use std::time::Duration;
 use anyhow::{anyhow, bail, ensure};
 use serde::Deserialize;
 use sluis_connectors::{FileSource, IcebergSink, LiveDirectory, Outside, RemoteLogstore};
-use sluis_hub::QualifiedName;
-use sluis_jobs::{Destination, Input, Job, Target};
+use sluis_hub::{OWN_PROJECT, QualifiedName};
+use sluis_jobs::{Destination, Handling, Input, Job, Target};
 use sluis_log::text::{Format, TextFormat, TextSettings};
 use sluis_rules::{Dialect, Limits, Program};
 use sluis_tables::iceberg::{Layout, TableName};
@@ -20,7 +20,6 @@ use toml::Spanned;
 
 use super::document::Document;
 
-const DEFAULT_DEAD_LETTERS: &str = "sluis/dead-letters";
 const DEFAULT_COMMIT_SECONDS: u32 = 5;
 const DEFAULT_COMMIT_BYTES: usize = 48 << 20;
 
@@ -34,6 +33,10 @@ pub(super) struct JobEntry {
     #[serde(default)]
     targets: BTreeMap<String, Spanned<SinkEntry>>,
     dead_letters: Option<QualifiedName>,
+    max_dead_letters: Option<u64>,
+    keep_failed_as: Option<String>,
+    #[serde(default)]
+    discard_over_cap: bool,
     #[serde(default)]
     parameters: BTreeMap<String, String>,
 }
@@ -117,8 +120,18 @@ impl Surroundings<'_> {
 }
 
 impl JobEntry {
+    fn handling(&self) -> Result<Handling, String> {
+        let Self { max_dead_letters, ref keep_failed_as, discard_over_cap, .. } = *self;
+        if keep_failed_as.as_ref().is_some_and(|name| name.is_empty() || self.rule.is_none()) {
+            return Err("`keep_failed_as` needs a field's name, and a rule".into());
+        }
+        let (keep_failed_as, given) = (keep_failed_as.clone(), Handling::from_parameters(&self.parameters)?);
+        Ok(Handling { max_dead_letters, keep_failed_as, discards_over_cap: discard_over_cap, ..given })
+    }
+
     pub(super) fn into_job(self, around: &Surroundings<'_>) -> anyhow::Result<Job> {
-        let Self { name, source, rule, sink, targets: named, dead_letters, mut parameters } = self;
+        let handling = self.handling().map_err(|why| around.document.at(around.span, why))?;
+        let Self { name, source, rule, sink, targets: named, dead_letters, mut parameters, .. } = self;
         if name.is_empty() || named.contains_key("") {
             return Err(around.document.at(around.span, "a job and its targets need names"));
         }
@@ -138,13 +151,13 @@ impl JobEntry {
             let is_used =
                 rule.as_ref().map_or(target.is_none(), |rule| rule.is_dynamic() || rule.targets().contains(&target));
             let target = Target::new(target.as_deref());
-            if !is_used {
+            if !is_used && (target.name().is_some() || handling.keep_failed_as.is_none()) {
                 tracing::warn!("job {name}: no rule sends logs to its {target}");
             }
             targets.insert(target, around.build(entry, SinkEntry::into_destination)?);
         }
-        let dead_letters = dead_letters.map_or_else(|| DEFAULT_DEAD_LETTERS.parse(), Ok)?;
-        Ok(Job { rule, limits: around.limits, targets, ..Job::new(name, input, provider, dead_letters) })
+        let dead_letters = dead_letters.map_or_else(|| format!("{OWN_PROJECT}/dead-letters").parse(), Ok)?;
+        Ok(Job { rule, limits: around.limits, targets, handling, ..Job::new(name, input, provider, dead_letters) })
     }
 }
 

@@ -3,13 +3,16 @@
 mod directory;
 mod document;
 mod jobs;
+mod storage;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use sluis_connectors::{Connection, LiveDirectory, SecretSource};
 use sluis_hub::{Hub, HubError, Limits, Logstore, LogstoreSettings, Principal, QualifiedName};
+use sluis_io::Objects;
 use sluis_jobs::JobSet;
 use sluis_log::group::GroupLimits;
 use toml::Spanned;
@@ -18,6 +21,7 @@ use self::directory::{ApiEntry, LookupsEntry};
 pub(crate) use self::directory::{Rereader, read_directory};
 use self::document::Document;
 use self::jobs::JobEntry;
+use self::storage::StorageEntry;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,6 +33,7 @@ struct Entries {
     connections: BTreeMap<String, Connection>,
     lookups: LookupsEntry,
     api: ApiEntry,
+    storage: StorageEntry,
 }
 
 #[derive(Deserialize)]
@@ -37,6 +42,9 @@ struct LogstoreEntry {
     name: QualifiedName,
     shards: Option<u32>,
     ttl_days: Option<u32>,
+    hot_days: Option<u32>,
+    strict_ttl: Option<bool>,
+    max_bytes: Option<u64>,
     cls_topic_id: Option<String>,
 }
 
@@ -46,6 +54,7 @@ struct LimitsEntry {
     write: GroupLimits,
     rule: sluis_rules::Limits,
     query: sluis_hub::QueryLimits,
+    topics: sluis_hub::TopicLimits,
     server: sluis_server::Limits,
     shard_bytes_per_second: Option<u64>,
 }
@@ -57,6 +66,7 @@ pub(crate) struct Config {
     pub(crate) jobs: JobSet,
     pub(crate) limits: Limits,
     pub(crate) server_limits: sluis_server::Limits,
+    pub(crate) cold: Option<Arc<dyn Objects>>,
     pub(crate) directory: LiveDirectory,
     pub(crate) rereader: Option<Rereader>,
 }
@@ -69,6 +79,9 @@ impl LogstoreEntry {
     /// What is left out stays as it is.
     fn applied_to(&self, mut settings: LogstoreSettings) -> LogstoreSettings {
         settings.set_ttl_days(self.ttl_days.unwrap_or(settings.ttl_days));
+        settings.hot_days = self.hot_days.or(settings.hot_days);
+        settings.strict_ttl = self.strict_ttl.unwrap_or(settings.strict_ttl);
+        settings.max_bytes = self.max_bytes.or(settings.max_bytes);
         settings.cls_topic_id = self.cls_topic_id.clone().or(settings.cls_topic_id);
         settings
     }
@@ -79,15 +92,21 @@ impl Config {
         let document = Document::read(path)?;
         let (entries, directory) = (document.parse::<Entries>()?, LiveDirectory::default());
         directory.set(entries.directory(&document));
-        let (Entries { logstore, job, limits, .. }, rereader) = (entries, Some(Rereader::new(path, directory.clone())));
-        let LimitsEntry { write, rule, query, server: server_limits, shard_bytes_per_second } = limits;
+        let (Entries { logstore, job, limits, storage, .. }, rereader) =
+            (entries, Some(Rereader::new(path, directory.clone())));
+        let LimitsEntry { write, rule, query, topics, server: server_limits, shard_bytes_per_second } = limits;
         let limits = Limits {
             write,
             rule,
             query,
+            topics,
             shard_bytes_per_second: shard_bytes_per_second.unwrap_or(Limits::default().shard_bytes_per_second),
         };
         let mut config = Self { limits, server_limits, directory: directory.clone(), rereader, ..Self::default() };
+        if let Some(entry) = storage.cold {
+            let (span, cold) = (entry.span(), entry.into_inner().open(&document.folder, &directory));
+            config.cold = Some(cold.map_err(|cause| document.at(&span, cause))?);
+        }
         for entry in logstore {
             let (span, entry) = (entry.span(), entry.into_inner());
             Logstore::check(entry.shards(), &entry.applied_to(LogstoreSettings::default()))

@@ -1,14 +1,19 @@
 //! `sluis job`: how jobs are doing, and the transformation jobs that are saved in a hub.
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
+use anyhow::anyhow;
 use http::Method;
-use serde_json::Value;
+use jiff::Timestamp;
+use serde_json::{Value, json};
 use sluis_hub::{ProjectName, QualifiedName};
-use sluis_protocol::client::Call;
+use sluis_protocol::client::{Call, Client};
 
-use super::{HubOptions, OutputOptions, own_route, read_json, settled};
-use crate::failure::Failure;
+use super::{HubOptions, OutputOptions, cell, own_route, read_json, settled, timestamp};
+use crate::failure::{Failure, OrRefuse};
+use crate::grid::harmless;
+use crate::progress::{counted, say};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -39,6 +44,16 @@ enum Command {
     Stop { name: QualifiedName },
     /// Delete it, and its progress
     Delete { name: QualifiedName },
+    /// Make any job read its logstore again from a time. It says first what will be written twice
+    Rewind {
+        name: String,
+        /// Of arrival: Unix seconds, a time, or how long ago
+        #[arg(long, value_name = "TIME", value_parser = timestamp)]
+        to: Timestamp,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
 }
 
 pub(super) const COLUMNS: [(&str, &str); 8] = [
@@ -78,6 +93,45 @@ pub(crate) async fn execute(Arguments { command, output, hub }: Arguments) -> Re
         Command::Start { name } => on(Method::PUT, &name).with("action", "START"),
         Command::Stop { name } => on(Method::PUT, &name).with("action", "STOP"),
         Command::Delete { name } => on(Method::DELETE, &name),
+        Command::Rewind { name, to, yes } => return rewind(&client, &name, to, yes, &output).await,
     };
     output.document(&settled(client.json(call).await)?)
+}
+
+async fn rewind(
+    client: &Client,
+    job: &str,
+    to: Timestamp,
+    is_sure: bool,
+    output: &OutputOptions,
+) -> Result<(), Failure> {
+    let ask = async |dry_run: bool| -> Result<Value, Failure> {
+        settled(
+            client
+                .json(own_route(Method::POST, &["rewind"]).json(&json!({"job": job, "to": to, "dry_run": dry_run})))
+                .await,
+        )
+    };
+    let logs = |rewind: &Value| counted(rewind["logs"].as_u64().unwrap_or(0), "log");
+    let plan = ask(true).await?;
+    say(format_args!(
+        "It will read {} again. What it makes of them is written twice, to: {}",
+        logs(&plan),
+        harmless(&cell(&plan["targets"]))
+    ));
+    if !is_sure && !is_confirmed()? {
+        return Err(anyhow!("nothing was changed; give --yes to go on")).or_refuse();
+    }
+    let done = ask(false).await?;
+    say(format_args!("It has gone back by {}", logs(&done)));
+    if output.json { output.document(&done) } else { Ok(()) }
+}
+
+/// Only a person at a terminal can confirm.
+fn is_confirmed() -> io::Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Ok(false);
+    }
+    say("Go on? [y/N]");
+    Ok(io::stdin().lines().next().transpose()?.is_some_and(|answer| answer.trim_start().starts_with(['y', 'Y'])))
 }

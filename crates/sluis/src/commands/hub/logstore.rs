@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use sluis_hub::{ProjectName, QualifiedName};
 use sluis_protocol::client::{Call, Client, ClientError};
 use sluis_protocol::message::Logstore;
+use sluis_rules::Index;
 
-use super::{HubOptions, OutputOptions, cell, on_logstore, read_json, settled};
+use super::{HubOptions, OutputOptions, cell, on_logstore, own_route, read_json, settled};
 use crate::failure::Failure;
 
 #[derive(clap::Args)]
@@ -44,6 +45,13 @@ enum Command {
     },
     /// Show its settings and its shards
     Show { name: QualifiedName },
+    /// Give it, or a project, another name. A job that made it goes on writing to it
+    Rename {
+        /// PROJECT/LOGSTORE, or PROJECT
+        name: String,
+        /// Any text. If SLS would refuse it, a name is derived from it
+        new: String,
+    },
     /// Delete it, with its logs
     Delete { name: QualifiedName },
     /// Make it searchable
@@ -64,9 +72,31 @@ struct Settings {
     #[arg(long, value_name = "DAYS", value_parser = clap::value_parser!(u32).range(1..))]
     ttl_days: Option<u32>,
 
+    /// After how long they move to the cold tier
+    #[arg(long, value_name = "DAYS")]
+    hot_days: Option<u32>,
+
+    /// Whether they expire on time even if a job has not read them
+    #[arg(long, value_name = "true|false")]
+    strict_ttl: Option<bool>,
+
+    /// Expired logs are kept for a job only while the logstore stores no more than this
+    #[arg(long, value_name = "N")]
+    max_bytes: Option<u64>,
+
     /// The id under which CLS's clients know it
     #[arg(long, value_name = "ID")]
     cls_topic_id: Option<String>,
+}
+
+impl Settings {
+    fn applied_to(&self, old: Logstore) -> Logstore {
+        let Self { ttl_days, hot_days, strict_ttl, max_bytes, ref cls_topic_id } = *self;
+        let (ttl, cls_topic_id) = (ttl_days.or(old.ttl), cls_topic_id.clone());
+        // One that is left out stays, unless it no longer fits.
+        let hot_ttl = old.hot_ttl.filter(|&days| hot_days.is_none() && Some(days) <= ttl);
+        Logstore { ttl, hot_ttl, hot_days, strict_ttl, max_bytes, cls_topic_id, ..old }
+    }
 }
 
 fn is_refusal<T>(result: &Result<T, ClientError>, wanted: &str) -> bool {
@@ -80,14 +110,18 @@ pub(crate) async fn execute(Arguments { command, output, hub }: Arguments) -> Re
     };
     let result = match &command {
         Command::List { project } => {
-            return output.table(&settled(list(&client, project.as_ref()).await)?, &[("LOGSTORE", "")]);
+            let columns = [("LOGSTORE", "/name"), ("SHOWN AS", "/display_name")];
+            return output.table(&settled(list(&client, project.as_ref()).await)?, &columns);
         }
         Command::Create { name, shards, settings } => create(&client, name, *shards, settings).await,
         Command::Update { name, settings } => update(&client, name, settings).await,
         Command::Show { name } => show(&client, name).await,
+        Command::Rename { name, new } => {
+            client.json(own_route(Method::POST, &["rename"]).json(&json!({"name": name, "to": new}))).await
+        }
         Command::Delete { name } => client.json(on_logstore(Method::DELETE, name, &[])).await,
         Command::Index { name, file } => {
-            let full_text = json!({"line": {"token": Vec::from_iter(" \t\r\n,'\";=()[]{}?@&<>/:".chars())}});
+            let full_text = Index::settings_for(true, false).into();
             let settings = file.as_deref().map_or(Ok(full_text), read_json)?;
             let set = |method| client.json(on_logstore(method, name, &["index"]).json(&settings));
             let made = set(Method::POST).await;
@@ -101,18 +135,24 @@ pub(crate) async fn execute(Arguments { command, output, hub }: Arguments) -> Re
 
 async fn list(client: &Client, project: Option<&ProjectName>) -> Result<Vec<Value>, ClientError> {
     let projects = match project {
-        Some(project) => vec![project.to_string()],
-        None => client
-            .list(Call::new(Method::GET, None, &[]), "projects")
-            .await?
-            .iter()
-            .map(|project| cell(&project["projectName"]))
-            .collect(),
+        // A key may list a project's logstores without being allowed to get the project.
+        Some(project) => match client.json(Call::new(Method::GET, Some(project.as_str()), &[])).await {
+            refused if is_refusal(&refused, "Unauthorized") => vec![json!({"projectName": project})],
+            found => vec![found?],
+        },
+        None => client.list(Call::new(Method::GET, None, &[]), "projects").await?,
     };
     let mut all = Vec::new();
     for project in projects {
-        let names = client.list(Call::new(Method::GET, Some(&project), &["logstores"]), "logstores").await?;
-        all.extend(names.iter().map(|name| Value::from(format!("{project}/{}", cell(name)))));
+        let (project, logset) = (cell(&project["projectName"]), project["displayName"].as_str());
+        let describe = |name: &Value, page: &Value| {
+            let (name, topic) = (cell(name), page["displayNames"][cell(name)].as_str());
+            let shown = logset.or(topic).map(|_| format!("{}/{}", logset.unwrap_or(&project), topic.unwrap_or(&name)));
+            json!({"name": format!("{project}/{name}"), "display_name": shown})
+        };
+        all.extend(
+            client.list_as(Call::new(Method::GET, Some(&project), &["logstores"]), "logstores", describe).await?,
+        );
     }
     Ok(all)
 }
@@ -123,16 +163,9 @@ async fn create(
     shards: Option<u32>,
     settings: &Settings,
 ) -> Result<Value, ClientError> {
-    let (project, logstore_name, cls_topic_id) =
-        (Some(name.project.as_str()), Some(name.logstore.to_string()), settings.cls_topic_id.clone());
-    let logstore = Logstore {
-        logstore_name,
-        ttl: settings.ttl_days.or(Some(30)),
-        shard_count: shards.or(Some(2)),
-        cls_topic_id,
-        ..Logstore::default()
-    };
-    let call = Call::new(Method::POST, project, &["logstores"]).json(&logstore);
+    let (project, logstore_name) = (Some(name.project.as_str()), Some(name.logstore.to_string()));
+    let usual = Logstore { logstore_name, ttl: Some(30), shard_count: shards.or(Some(2)), ..Logstore::default() };
+    let call = Call::new(Method::POST, project, &["logstores"]).json(&settings.applied_to(usual));
     let made = client.json(call.clone()).await;
     if !is_refusal(&made, "ProjectNotExist") {
         return made;
@@ -145,8 +178,7 @@ async fn create(
 
 async fn update(client: &Client, name: &QualifiedName, settings: &Settings) -> Result<Value, ClientError> {
     let old: Logstore = client.json(on_logstore(Method::GET, name, &[])).await?;
-    let new = Logstore { ttl: settings.ttl_days.or(old.ttl), cls_topic_id: settings.cls_topic_id.clone(), ..old };
-    client.json(on_logstore(Method::PUT, name, &[]).json(&new)).await
+    client.json(on_logstore(Method::PUT, name, &[]).json(&settings.applied_to(old))).await
 }
 
 async fn show(client: &Client, name: &QualifiedName) -> Result<Value, ClientError> {

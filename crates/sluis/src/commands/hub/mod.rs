@@ -1,6 +1,7 @@
 //! The commands that talk to a hub, or to Simple Log Service itself.
 
 pub(crate) mod access;
+pub(crate) mod dead_letters;
 pub(crate) mod job;
 pub(crate) mod logstore;
 pub(crate) mod put;
@@ -94,6 +95,11 @@ pub(crate) fn seconds(text: &str) -> Result<i64, String> {
     let time = if text == "now" { Some(Timestamp::now().as_second() + 1) } else { text.parse().ok() };
     let time = time.or_else(|| text.parse().ok().or_else(|| ago(text.parse().ok()?)).map(Timestamp::as_second));
     time.ok_or("write Unix seconds, 2024-03-09T07:05:00Z, now, or how long ago, such as 15m or 2d".into())
+}
+
+/// As [`seconds`].
+fn timestamp(text: &str) -> Result<Timestamp, String> {
+    Timestamp::from_second(seconds(text)?).map_err(|cause| cause.to_string())
 }
 
 /// The logs of a `LogGroupList`.

@@ -1,25 +1,26 @@
-//! A dead letter is an ordinary log that holds another log, byte for byte, and says why that one went no further.
-//!
-//! Whatever the other log is like, its letter is text and within the limits of a write, so it cannot be rejected in
-//! its turn. `docs/jobs.md` lists the fields.
+//! Makes dead letters.
 
 use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use sluis_log::group::{self, GroupLimits, PackedGroup};
+use sluis_log::group::{self, GroupLimits};
 use sluis_log::{Arena, Batch, Field, Log, Unreadable, json};
+use sluis_rules::Route;
 
-use crate::{JobError, Target};
+use super::{FORMAT_VERSION, KeptRoute, Stage};
+use crate::outbox::Bundle;
+use crate::{Job, JobError};
 
-const FORMAT_VERSION: &str = "1";
 /// Half of what a value may have, so that any client can copy a letter.
 const PART_BYTES: usize = 512 * 1024;
 /// A reason may quote a value of any size.
 const REASON_BYTES: usize = 2048;
+/// So may a route, but nothing has so long a name.
+const NAME_BYTES: usize = 2048;
 
 /// The dead letters of one piece of input.
 pub(crate) struct DeadLetters<'a> {
-    job: &'a str,
+    job: &'a Job,
     origin: &'a str,
     arena: &'a Arena,
     letters: Batch<'a>,
@@ -29,29 +30,37 @@ pub(crate) struct DeadLetters<'a> {
 /// Dead letters, ready for their logstore.
 #[derive(Default)]
 pub(crate) struct Sealed {
-    pub(crate) groups: Vec<PackedGroup>,
+    pub(crate) bundles: Vec<Bundle>,
     /// The place and reason of the first, for the operator.
     pub(crate) first_reason: Option<String>,
 }
 
+impl Sealed {
+    pub(crate) fn extend(&mut self, more: Self) {
+        self.bundles.extend(more.bundles);
+        self.first_reason = self.first_reason.take().or(more.first_reason);
+    }
+}
+
 /// What a letter says of the log that it holds.
 struct Cover<'a, 'reason> {
-    stage: &'static str,
+    stage: Stage,
     target: Option<&'a str>,
+    route: Option<&'a str>,
     origin: &'a str,
     line: Option<u64>,
     reason: &'reason str,
 }
 
 impl<'a> DeadLetters<'a> {
-    pub(crate) fn new(job: &'a str, origin: &'a str, arena: &'a Arena) -> Self {
+    pub(crate) fn new(job: &'a Job, origin: &'a str, arena: &'a Arena) -> Self {
         Self { job, origin, arena, letters: Batch::new(), first_reason: None }
     }
 
     /// Adds a record that is not a log.
     pub(crate) fn unreadable(&mut self, record: &Unreadable<'a>) {
         let Unreadable { origin, line, ref reason, bytes } = *record;
-        let cover = Cover { stage: "source", target: None, origin, line, reason };
+        let cover = Cover { stage: Stage::Source, target: None, route: None, origin, line, reason };
         match str::from_utf8(bytes) {
             Ok(text) => self.push(&cover, "text", text),
             Err(_) => self.push(&cover, "base64", &BASE64_STANDARD.encode(bytes)),
@@ -60,23 +69,32 @@ impl<'a> DeadLetters<'a> {
 
     /// Adds a log on which the rule failed.
     pub(crate) fn failed(&mut self, log: Log<'_, '_>, reason: &str) {
-        let cover = Cover { stage: "rule", target: None, origin: self.origin, line: None, reason };
+        let cover = Cover { stage: Stage::Rule, target: None, route: None, origin: self.origin, line: None, reason };
         self.push_log(&cover, log);
     }
 
     /// Adds a log that a target could not take.
-    pub(crate) fn rejected(&mut self, log: Log<'_, '_>, target: &Target, reason: &str) {
-        let target = target.name().map(|name| &*self.arena.alloc_str(name));
-        let cover = Cover { stage: "sink", target, origin: self.origin, line: None, reason };
+    pub(crate) fn rejected(&mut self, log: Log<'_, '_>, mut route: Route<'_>, reason: &str) {
+        for name in [&mut route.target, &mut route.project, &mut route.logstore, &mut route.hash_key] {
+            *name = name.map(|text| &text[..text.floor_char_boundary(NAME_BYTES)]);
+        }
+        let chosen = Some(KeptRoute::of(route)).filter(|chosen| *chosen != KeptRoute::default());
+        let chosen = chosen.and_then(|chosen| serde_json::to_string(&chosen).ok());
+        let [target, route] =
+            [route.target, chosen.as_deref()].map(|text| text.map(|text| &*self.arena.alloc_str(text)));
+        let cover = Cover { stage: Stage::Sink, target, route, origin: self.origin, line: None, reason };
         self.push_log(&cover, log);
     }
 
     /// Encodes the letters, dated `now`.
     pub(crate) fn seal(self, now: u32) -> Result<Sealed, JobError> {
         // The limits that the operator set are for clients; `PART_BYTES` is made for the default ones.
-        let encoded = group::encode(&self.letters, now, &GroupLimits::default());
+        let encoded = group::draft(&self.letters, now, &GroupLimits::default());
         match encoded.rejected.into_iter().next() {
-            None => Ok(Sealed { groups: encoded.groups, first_reason: self.first_reason }),
+            None => Ok(Sealed {
+                bundles: encoded.groups.into_iter().map(Bundle::of).collect(),
+                first_reason: self.first_reason,
+            }),
             Some((_, why)) => Err(JobError::Bug(format!("a dead letter was rejected: {why}"))),
         }
     }
@@ -111,9 +129,11 @@ impl<'a> DeadLetters<'a> {
         for (index, part) in (1..).zip(&parts) {
             let fields = [
                 ("version", Some(FORMAT_VERSION)),
-                ("job", Some(self.job)),
-                ("stage", Some(cover.stage)),
+                ("job", Some(&self.job.name)),
+                ("job_id", self.job.id.map(number)),
+                ("stage", Some(cover.stage.word())),
                 ("target", cover.target),
+                ("route", cover.route),
                 ("reason", Some(reason)),
                 ("origin", Some(cover.origin)),
                 ("line", line),

@@ -1,0 +1,110 @@
+//! What a person does with a job: looks at its dead letters, replays them, or rewinds it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use sluis_hub::{Action, HubError, Kind, Principal};
+
+use crate::ledger::{Ledger, Progress, Step};
+use crate::letters::{self, Walk};
+use crate::logstore_source::LogstoreReader;
+use crate::session::Assignment;
+use crate::{Destination, JobError, Letter, Replayed, Resume, Selection, Stage, Supervisor};
+
+/// A walk ends early once it has found so many causes.
+const MAX_CAUSES: usize = 1000;
+
+/// A part of a list.
+#[derive(Debug, Serialize)]
+pub struct Found<Item> {
+    /// It may be empty, even if there is more.
+    pub items: Vec<Item>,
+    /// Where to go on, if there may be more.
+    pub resume: Option<Resume>,
+}
+
+/// Letters that stopped for the same reason, but for its values.
+#[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "the names say it")]
+pub struct Cause {
+    pub stage: Stage,
+    pub cause: String,
+    pub count: u64,
+    /// The first one's reason.
+    pub example: String,
+}
+
+/// What a job does again after a rewind.
+#[derive(Debug, Serialize)]
+pub struct Rewind {
+    /// How many logs it reads a second time.
+    pub logs: u64,
+    /// Where what it makes of them is written a second time.
+    pub targets: Vec<String>,
+}
+
+impl Supervisor {
+    /// Some of the letters that have not been replayed, the oldest first.
+    pub async fn letters(&self, who: &Principal, selection: Selection) -> Result<Found<Letter>, JobError> {
+        let mut walk = self.walk(who, selection).await?;
+        Ok(Found { items: walk.next().await?.unwrap_or_default(), resume: walk.resume() })
+    }
+
+    /// Some of those letters, counted by cause.
+    pub async fn causes(&self, who: &Principal, selection: Selection) -> Result<Found<Cause>, JobError> {
+        let (mut walk, mut causes) = (self.walk(who, selection).await?, BTreeMap::new());
+        while causes.len() < MAX_CAUSES
+            && let Some(letters) = walk.next().await?
+        {
+            for letter in letters {
+                let (stage, cause) = (letter.stage, letter.cause());
+                let first = Cause { stage, cause: cause.clone(), count: 0, example: letter.reason };
+                causes.entry((stage, cause)).or_insert(first).count += 1;
+            }
+        }
+        Ok(Found { items: causes.into_values().collect(), resume: walk.resume() })
+    }
+
+    /// Sends some of those letters through the job as it is now, even if it is stopped.
+    pub async fn replay(&self, who: &Principal, selection: Selection) -> Result<Replayed, JobError> {
+        self.hub.may_use_job(who, Action::UpdateJob, &selection.job)?;
+        let _steady = self.changing.read().await;
+        letters::replay(&*self.assignment(&selection.job)?, selection).await
+    }
+
+    /// Says what a job would do again if it went back to the logs that arrived at that time, and with `is_meant` makes
+    /// it go back. It never skips ahead.
+    pub async fn rewind(&self, who: &Principal, name: &str, to: Timestamp, is_meant: bool) -> Result<Rewind, JobError> {
+        self.hub.may_use_job(who, Action::UpdateJob, name)?;
+        let _steady = self.changing.read().await;
+        let Assignment { hub, job, turn, .. } = &*self.assignment(name)?;
+        let unfit = || HubError::Invalid(Kind::Job, "only one that reads a logstore of this hub can be rewound".into());
+        let source = job.reads().ok_or_else(unfit)?;
+        let _turn = if is_meant { Some(turn.claim().await) } else { None };
+        let ledger = if is_meant { Some(Ledger::open(&**hub.store(), job).await?) } else { None };
+        let position = Progress::of(&**hub.store(), job).await?.position;
+        let (advance, logs) =
+            LogstoreReader::new(hub.clone(), job, source.clone(), position, false).back_to(to).await?;
+        if let Some(mut ledger) = ledger {
+            ledger.commit(Step { advance, ..Step::default() }).await?;
+            self.wake(name);
+        }
+        let declared = job.targets.iter().map(|(target, destination)| match destination {
+            Destination::Logstore(name) => name.to_string(),
+            Destination::Outside(_) => format!("its {target}"),
+        });
+        let chosen = job.rule.iter().filter(|rule| rule.is_dynamic()).map(|_| "wherever its rule sends them".into());
+        Ok(Rewind { logs, targets: declared.chain(chosen).collect() })
+    }
+
+    async fn walk(&self, who: &Principal, selection: Selection) -> Result<Walk, JobError> {
+        self.hub.may_use_job(who, Action::GetJob, &selection.job)?;
+        let Assignment { hub, job, .. } = &*self.assignment(&selection.job)?;
+        if let Err(denial @ HubError::Denied { .. }) = hub.logstore_for(who, Action::GetCursorOrData, &job.dead_letters)
+        {
+            return Err(denial.into());
+        }
+        Walk::new(hub.clone(), job, selection, Progress::of(&**hub.store(), job).await?.replayed).await
+    }
+}

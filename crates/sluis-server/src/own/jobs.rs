@@ -1,0 +1,35 @@
+//! Dead letters and rewinds.
+
+use axum::Json;
+use jiff::Timestamp;
+use serde::Deserialize;
+use sluis_jobs::{Cause, Found, Letter, Replayed, Rewind};
+
+use crate::call::Call;
+use crate::refusal::Reply;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Back {
+    job: String,
+    to: Timestamp,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+pub(super) async fn letters(call: Call) -> Reply<Json<Found<Letter>>> {
+    Ok(Json(call.server.jobs.letters(&call.who, call.json()?).await?))
+}
+
+pub(super) async fn causes(call: Call) -> Reply<Json<Found<Cause>>> {
+    Ok(Json(call.server.jobs.causes(&call.who, call.json()?).await?))
+}
+
+pub(super) async fn replay(call: Call) -> Reply<Json<Replayed>> {
+    Ok(Json(call.server.jobs.replay(&call.who, call.json()?).await?))
+}
+
+pub(super) async fn rewind(call: Call) -> Reply<Json<Rewind>> {
+    let Back { job, to, dry_run } = call.json()?;
+    Ok(Json(call.server.jobs.rewind(&call.who, &job, to, !dry_run).await?))
+}

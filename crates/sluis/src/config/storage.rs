@@ -1,0 +1,40 @@
+//! `[storage]`: where the cold tier is.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{anyhow, bail};
+use serde::Deserialize;
+use sluis_connectors::{Bucket, LiveDirectory};
+use sluis_io::{FolderOfObjects, Objects, RealDisk};
+use toml::Spanned;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct StorageEntry {
+    pub(super) cold: Option<Spanned<ColdEntry>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ColdEntry {
+    folder: Option<PathBuf>,
+    connection: Option<String>,
+    bucket: Option<String>,
+    prefix: Option<String>,
+}
+
+impl ColdEntry {
+    pub(super) fn open(self, base: &Path, directory: &LiveDirectory) -> anyhow::Result<Arc<dyn Objects>> {
+        Ok(match self {
+            Self { folder: Some(folder), connection: None, bucket: None, prefix: None } => {
+                Arc::new(FolderOfObjects { disk: Arc::new(RealDisk), path: base.join(folder) })
+            }
+            Self { folder: None, connection: Some(connection), bucket: Some(bucket), prefix } => {
+                let bucket = Bucket::new(directory.clone(), connection, bucket, &prefix.unwrap_or_default());
+                Arc::new(bucket.map_err(|cause| anyhow!(cause))?)
+            }
+            _ => bail!("the cold tier has either a `folder`, or a `connection` and a `bucket`"),
+        })
+    }
+}
