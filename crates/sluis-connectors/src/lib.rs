@@ -10,4 +10,4 @@ pub use files::{FileSource, PatternError};
 pub use iceberg::IcebergSink;
 pub use lookups::{Connection, Directory, LiveDirectory, Outside, SecretSource};
 pub use s3::Bucket;
-pub use sls::{RemoteLogstore, translator};
+pub use sls::{HubSink, RemoteLogstore, translator};

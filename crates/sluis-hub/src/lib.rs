@@ -4,6 +4,7 @@
 //! what it may not use. The API, the jobs and the command line are all callers of these operations.
 
 mod access;
+mod chains;
 mod consumers;
 mod display_name;
 mod documents;
@@ -39,6 +40,7 @@ use sluis_store::{Catalog, Cursor, ShardAddress, Store};
 use tokio::sync::Semaphore;
 
 pub use self::access::{Action, Principal};
+pub use self::chains::Link;
 pub use self::consumers::{Checkpoint, Group};
 use self::documents::Documents;
 pub use self::error::{HubError, Kind};

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use sluis_io::blocking;
 use sluis_log::group::{GroupError, PackedGroup};
-use sluis_store::{Append, Cursor, Page, ReadLimits, ShardAddress, ShardId};
+use sluis_store::{Append, CommitError, Cursor, Page, ReadLimits, ShardAddress, ShardId};
 
 use crate::{Action, HashKey, Hub, HubError, Logstore, Principal, ProcessorKind, QualifiedName, Traffic};
 
@@ -54,6 +54,16 @@ impl Hub {
 
     /// Stores all of a write or none of it, durably, in one shard.
     pub async fn write(&self, who: &Principal, name: &QualifiedName, write: Write) -> Result<(), HubError> {
+        self.write_by(who, name, write, |appends| self.store.append_all(appends)).await
+    }
+
+    pub(crate) async fn write_by<Done: Future<Output = Result<(), CommitError>>>(
+        &self,
+        who: &Principal,
+        name: &QualifiedName,
+        write: Write,
+        commit: impl FnOnce(Vec<Append>) -> Done,
+    ) -> Result<(), HubError> {
         let (Write { mut groups, key, processor, client }, logstore) = (write, self.logstore_to_write(who, name)?);
         if let Some(processor) = processor.as_ref().or(logstore.settings.ingest_processor.as_ref()) {
             let processing = self.stored_processing(&name.project, ProcessorKind::Ingest, processor)?;
@@ -65,7 +75,7 @@ impl Hub {
         let (bytes, logs) = groups
             .iter()
             .fold((0, 0), |(bytes, logs), group| (bytes + u64::from(group.raw_size), logs + u64::from(group.logs)));
-        self.store.append_all(groups.into_iter().map(|group| Append { shard, group, client }).collect()).await?;
+        commit(groups.into_iter().map(|group| Append { shard, group, client }).collect()).await?;
         let mut loads = self.loads.lock();
         let traffic = &mut loads.entry(shard).or_default().traffic;
         *traffic = Traffic { bytes: traffic.bytes + bytes, logs: traffic.logs + logs };

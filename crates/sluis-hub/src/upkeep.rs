@@ -53,6 +53,6 @@ impl Hub {
         for id in stored.into_iter().filter(|id| !known.contains(id)) {
             self.store.delete_logstore(id).await?;
         }
-        Ok(())
+        self.sweep_chains().await
     }
 }

@@ -110,7 +110,7 @@ async fn read(
             return;
         }
         let is_last_look = no_more_comes.is_cancelled();
-        match reader.next().await {
+        match reader.next(processor.piece_bytes()).await {
             Ok(Some(piece)) => Task {
                 environment: processor.environment(),
                 processor: processor.clone(),

@@ -12,7 +12,7 @@ use sluis_hub::{Action, Hub, HubError, Lag, Logstore, Principal, QualifiedName};
 use sluis_log::{Arena, Chunk, Decoded, Field, Needs, Unreadable, group, reserved};
 use sluis_store::{Cursor, Envelope, LogstoreId, Mark, ReadLimits, ShardAddress, ShardId};
 
-use crate::{ConnectorError, Job, JobError, PIECE_BYTES, Piece, Position, SourceReader};
+use crate::{ConnectorError, Job, JobError, Piece, Position, SourceReader};
 
 /// How long it may take to notice a new shard, or a deleted logstore.
 const RECHECK: Duration = Duration::from_secs(1);
@@ -100,10 +100,14 @@ impl LogstoreReader {
         Ok((advance, logs))
     }
 
-    async fn read(&mut self, logstore: &Arc<Logstore>, shard: ShardAddress) -> Result<Option<Piece>, JobError> {
+    async fn read(
+        &mut self,
+        logstore: &Arc<Logstore>,
+        shard: ShardAddress,
+        bytes: usize,
+    ) -> Result<Option<Piece>, JobError> {
         let (mark, cursor) = self.place(shard).await?;
-        let mut page =
-            self.hub.store().read(shard, cursor, ReadLimits { groups: usize::MAX, bytes: PIECE_BYTES }).await?;
+        let mut page = self.hub.store().read(shard, cursor, ReadLimits { groups: usize::MAX, bytes }).await?;
         let missed = mark.map_or(0, |mark| page.bounds.begin.logs.saturating_sub(mark.logs));
         // A shard gets its mark even while it is empty, so that logs which expire unread are counted.
         let idle = (page.groups.is_empty() && (mark.is_none() || missed > 0)).then_some(page.bounds.end);
@@ -127,13 +131,13 @@ impl LogstoreReader {
 #[async_trait]
 impl SourceReader for LogstoreReader {
     /// Shards that were split or merged come first, the oldest first, so that the logs of a key keep their order.
-    async fn next(&mut self) -> Result<Option<Piece>, ConnectorError> {
+    async fn next(&mut self, bytes: usize) -> Result<Option<Piece>, ConnectorError> {
         let logstore = self.logstore()?;
         let (mut writable, closed): (Vec<_>, Vec<_>) = logstore.shards.iter().partition(|shard| shard.is_writable);
         self.turn = (self.turn + 1) % writable.len().max(1);
         writable.rotate_left(self.turn);
         for shard in closed.into_iter().chain(writable) {
-            if let Some(piece) = self.read(&logstore, ShardAddress::new(logstore.id, shard.id)).await? {
+            if let Some(piece) = self.read(&logstore, ShardAddress::new(logstore.id, shard.id), bytes).await? {
                 return Ok(Some(piece));
             }
         }

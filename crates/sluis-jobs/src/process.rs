@@ -4,6 +4,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sluis_hub::{Action, HashKey, Hub, HubError, Logstore, QualifiedName, Wish};
 use sluis_log::{Arena, Batch, Chunk, Decoded, Field, Needs, group};
@@ -12,10 +13,16 @@ use sluis_rules::{Environment, Failure, Route};
 use crate::flows::Flows;
 use crate::letters::{DeadLetters, KeptRoute, Sealed};
 use crate::outbox::Bundle;
-use crate::{Counts, Destination, Encoder, Job, JobError, LetterId, Lookups, Payload, Piece, Rejection, Target};
+use crate::{
+    Counts, Destination, Encoder, Job, JobError, LetterId, Lookups, PIECE_BYTES, Payload, Piece, Rejection, Target,
+};
 
 /// A thread keeps an arena of up to this size for its next piece.
 const KEPT_ARENA_BYTES: usize = 8 << 20;
+
+/// Each route of a piece costs as much as several logs, so a rule that fans out gets larger pieces.
+const BYTES_PER_ROUTE: usize = 4 << 10;
+const MAX_PIECE_BYTES: usize = 4 << 20;
 
 pub(crate) struct Processor {
     pub(crate) hub: Arc<Hub>,
@@ -25,6 +32,8 @@ pub(crate) struct Processor {
     /// Of the targets outside the hub.
     pub(crate) encoders: BTreeMap<Target, Arc<dyn Encoder>>,
     pub(crate) flows: Arc<Flows>,
+    /// How many ways the logs of the last piece went.
+    pub(crate) routes: AtomicUsize,
 }
 
 /// Where the logs of a piece enter the job.
@@ -89,6 +98,10 @@ struct Work<'a> {
 }
 
 impl Processor {
+    /// How large the next piece should be.
+    pub(crate) fn piece_bytes(&self) -> usize {
+        (self.routes.load(Ordering::Relaxed) * BYTES_PER_ROUTE).clamp(PIECE_BYTES, MAX_PIECE_BYTES)
+    }
     pub(crate) fn environment(&self) -> Environment {
         self.lookups
             .as_ref()
@@ -186,6 +199,7 @@ impl<'a> Work<'a> {
                 if !outcome.questions.is_empty() {
                     return Ok(Round::Asks(outcome.questions));
                 }
+                self.processor.routes.store(outcome.outputs.len(), Ordering::Relaxed);
                 let kept = self.set_aside(&outcome.failures, || &whole);
                 for output in &outcome.outputs {
                     self.deliver(output.route, &output.logs, || &output.logs)?;

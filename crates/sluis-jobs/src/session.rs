@@ -124,7 +124,7 @@ impl<'a> Session<'a> {
         let Assignment { hub, job, flows, lookups, .. } = self.assignment;
         let encoders = self.sinks.iter().map(|(target, sink)| (target.clone(), sink.encoder())).collect();
         let (hub, job, flows, lookups) = (hub.clone(), job.clone(), flows.clone(), lookups.get().cloned());
-        Arc::new(Processor { hub, job, lookups, encoders, flows })
+        Arc::new(Processor { hub, job, lookups, encoders, flows, routes: Default::default() })
     }
 
     async fn feed(&mut self, ending: &Ending) -> Result<Feed, JobError> {

@@ -11,7 +11,7 @@ use sluis_log::Chunk;
 
 use crate::ConnectorError;
 
-/// The size of input that a [`Piece`] should aim at: enough to repay a task on the CPU pool, little enough to
+/// The usual size of a [`Piece`]: enough to repay a task on the CPU pool, little enough to
 /// stay in the processor's cache.
 pub const PIECE_BYTES: usize = 256 * 1024;
 
@@ -44,10 +44,10 @@ pub trait Source: Send + Sync {
 /// An open source.
 #[async_trait]
 pub trait SourceReader: Send {
-    /// The next piece, or `None` if there is nothing more to read for now. Never waits for input to appear.
+    /// The next piece, of about so many bytes, or `None` if there is no more for now. Never waits for input to appear.
     ///
     /// If this future is dropped before it ends, the reader is not used again.
-    async fn next(&mut self) -> Result<Option<Piece>, ConnectorError>;
+    async fn next(&mut self, bytes: usize) -> Result<Option<Piece>, ConnectorError>;
 
     /// Returns when [`next`](Self::next) may have something again. Must be safe to cancel.
     async fn wait(&mut self);

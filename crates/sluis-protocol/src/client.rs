@@ -301,12 +301,42 @@ impl Client {
     ) -> Result<(), ClientError> {
         let call =
             Call::new(Method::POST, Some(project), &["logstores", name, "shards", key.map_or("lb", |_| "route")]);
-        let mut call = key
-            .into_iter()
-            .fold(call, |call, key| call.with("key", key))
-            .body("application/x-protobuf", group.bytes.clone());
-        call.headers.push((header::BODY_RAW_SIZE, group.raw_size.to_string()));
-        call.headers.extend(NamedCodec::of(group.codec).map(|named| (header::COMPRESS_TYPE, named.name.into())));
-        self.send(&call).await.map(drop)
+        let call = key.into_iter().fold(call, |call, key| call.with("key", key));
+        self.send(&with_group(call, (group.codec, group.raw_size, group.bytes.clone()))).await.map(drop)
     }
+
+    /// A write that a hub stores only if it is its writer's next. Gives the token of that writer's last write.
+    pub async fn put_once(
+        &self,
+        [project, name]: Logstore<'_>,
+        group: Body,
+        link: Link<'_>,
+    ) -> Result<String, ClientError> {
+        #[derive(serde::Deserialize)]
+        struct Reply {
+            last: String,
+        }
+        let call = Call::new(Method::POST, Some(project), &["sluis", "v1", "once", name]);
+        let call = call.with("writer", link.writer).with("after", link.after).with("token", link.token);
+        self.json(with_group(call, group)).await.map(|reply: Reply| reply.last)
+    }
+}
+
+/// A group's codec, its size when it is uncompressed, and its bytes.
+pub type Body = (sluis_log::Codec, u32, Bytes);
+
+/// The place of a write among those of its writer.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "docs/api.md has them")]
+pub struct Link<'a> {
+    pub writer: &'a str,
+    pub after: &'a str,
+    pub token: &'a str,
+}
+
+fn with_group(call: Call, (codec, raw_size, bytes): Body) -> Call {
+    let mut call = call.body("application/x-protobuf", bytes);
+    call.headers.push((header::BODY_RAW_SIZE, raw_size.to_string()));
+    call.headers.extend(NamedCodec::of(codec).map(|named| (header::COMPRESS_TYPE, named.name.into())));
+    call
 }

@@ -84,10 +84,10 @@ struct OffThread(Option<Reader>);
 
 #[async_trait]
 impl SourceReader for OffThread {
-    async fn next(&mut self) -> Result<Option<Piece>, ConnectorError> {
+    async fn next(&mut self, bytes: usize) -> Result<Option<Piece>, ConnectorError> {
         let mut reader = self.0.take().ok_or("the reader was used after it was cancelled")?;
         let piece;
-        (piece, self.0) = blocking(move || (reader.next(), Some(reader))).await;
+        (piece, self.0) = blocking(move || (reader.next(bytes), Some(reader))).await;
         piece
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use sluis_jobs::{ConnectorError, Mode, PIECE_BYTES, Piece, Position};
+use sluis_jobs::{ConnectorError, Mode, Piece, Position};
 use sluis_log::text::{Ending, ReadError, TextChunk, TextReader};
 
 use super::Settings;
@@ -60,7 +60,7 @@ impl Reader {
     }
 
     /// Gives `None` at the end of each survey. A file that cannot be read holds up no other.
-    pub(super) fn next(&mut self) -> Result<Option<Piece>, ConnectorError> {
+    pub(super) fn next(&mut self, bytes: usize) -> Result<Option<Piece>, ConnectorError> {
         if self.behind.is_none() {
             self.survey();
             // Ahead of any reading, since the marks of one survey make sense only together.
@@ -69,7 +69,7 @@ impl Reader {
             }
         }
         while let Some((id, found)) = self.behind.as_ref().and_then(VecDeque::front).cloned() {
-            match self.read(id, &found) {
+            match self.read(id, &found, bytes) {
                 Ok(Some(chunk)) => return self.piece(id, chunk).map(Some),
                 Ok(None) => {}
                 Err(ReadError::Io(error)) if is_passing(&error, self.mode) => {}
@@ -106,7 +106,7 @@ impl Reader {
     }
 
     /// The next chunk of a track, unless it has been read as far as its file went in the survey.
-    fn read(&mut self, id: u64, found: &Found) -> Result<Option<TextChunk>, ReadError> {
+    fn read(&mut self, id: u64, found: &Found, bytes: usize) -> Result<Option<TextChunk>, ReadError> {
         if self.open.is_none() {
             self.make_room();
         }
@@ -118,11 +118,12 @@ impl Reader {
             None => {
                 let content = Content::new(&file)?;
                 let is_gzip = content.is_gzip();
-                let mut text = TextReader::new(content, &self.settings.format, track.mark.path.clone(), PIECE_BYTES);
+                let mut text = TextReader::new(content, &self.settings.format, track.mark.path.clone(), bytes);
                 text.resume(track.mark.place)?;
                 self.open.insert(Open { text, is_gzip })
             }
         };
+        text.set_chunk_bytes(bytes);
         let is_paused = (Timestamp::now().as_second() - found.stamp.modified.0).abs() >= PAUSE_SECONDS;
         let ending = match self.mode {
             Mode::Follow if !*is_gzip && is_paused => Ending::Paused,

@@ -1,5 +1,6 @@
 //! A logstore of another hub, or of Simple Log Service itself, and the jobs that are written in that service's terms.
 
+mod hub_sink;
 mod sink;
 mod source;
 mod table;
@@ -12,6 +13,7 @@ use sluis_jobs::ConnectorError;
 use sluis_protocol::client::{Client, Credentials};
 use sluis_rules::request::Login;
 
+pub use self::hub_sink::HubSink;
 pub(crate) use self::table::RemoteTable;
 pub use self::transformation::translator;
 use crate::{Connection, LiveDirectory, SecretSource};

@@ -60,7 +60,8 @@ impl SinkWriter for Writer {
     }
 }
 
-struct Groups;
+/// Makes groups in LZ4.
+pub(super) struct Groups;
 
 impl Encoder for Groups {
     fn needs(&self) -> Needs {

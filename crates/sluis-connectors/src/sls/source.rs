@@ -54,7 +54,7 @@ impl Reader {
 
 #[async_trait]
 impl SourceReader for Reader {
-    async fn next(&mut self) -> Result<Option<Piece>, ConnectorError> {
+    async fn next(&mut self, _: usize) -> Result<Option<Piece>, ConnectorError> {
         if let Some(piece) = self.finish_round().await? {
             return Ok(Some(piece));
         }

@@ -55,7 +55,7 @@ impl Scene {
         };
         let mut text = String::new();
         loop {
-            let piece = match reader.next().await {
+            let piece = match reader.next(sluis_jobs::PIECE_BYTES).await {
                 Ok(Some(piece)) => piece,
                 ended => {
                     self.reader = Some(reader);

@@ -29,7 +29,7 @@ impl Source for Lines {
 
 #[async_trait]
 impl SourceReader for LinesReader {
-    async fn next(&mut self) -> Result<Option<Piece>, ConnectorError> {
+    async fn next(&mut self, _: usize) -> Result<Option<Piece>, ConnectorError> {
         let Some(chunk) = self.0.next(Ending::Final)? else { return Ok(None) };
         let advance = vec![("place".into(), Some(serde_json::to_string(&self.0.place())?))];
         Ok(Some(Piece { chunk: Some(Box::new(chunk)), advance, lane: self.0.place().lines, ..Piece::default() }))

@@ -71,6 +71,11 @@ impl<R: Read> TextReader<R> {
         Self { input, layout, chunk_bytes, buffer: Vec::new(), place: Place::default(), is_past_prelude: false }
     }
 
+    /// Reads about so much at a time from now on.
+    pub fn set_chunk_bytes(&mut self, bytes: usize) {
+        self.chunk_bytes = bytes;
+    }
+
     /// Where the last chunk ended.
     pub fn place(&self) -> Place {
         self.place

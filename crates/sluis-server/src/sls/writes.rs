@@ -1,9 +1,11 @@
 //! PutLogs: one group, a batch of them, or JSON.
 
+use axum::Json;
 use axum::body::Bytes;
 use axum::http::header::CONTENT_TYPE;
 use prost::Message;
-use sluis_hub::Write;
+use serde_json::{Value, json};
+use sluis_hub::{Link, QualifiedName, Write};
 use sluis_io::blocking;
 use sluis_log::Codec;
 use sluis_log::group::{GroupLimits, PackedGroup};
@@ -17,6 +19,22 @@ use crate::ingest;
 use crate::refusal::{Reply, invalid};
 
 pub(super) async fn put_logs(call: Call) -> Reply {
+    let (name, write) = read(&call).await?;
+    Ok(call.hub.write(&call.who, &name, write).await?)
+}
+
+/// Sluis's own, by which another hub writes exactly once.
+pub(super) async fn put_once(call: Call) -> Reply<Json<Value>> {
+    let ((name, write), query) = (read(&call).await?, &call.query);
+    let link = Link {
+        writer: query.required("writer")?,
+        after: query.get("after").unwrap_or_default(),
+        token: query.required("token")?,
+    };
+    Ok(Json(json!({"last": call.hub.write_once(&call.who, &name, write, link).await?})))
+}
+
+async fn read(call: &Call) -> Reply<(QualifiedName, Write)> {
     let (name, limits, body) = (call.logstore()?, *call.hub.limits(), call.body.clone());
     call.hub.logstore_to_write(&call.who, &name)?;
     let key = call.query.get("key").map(str::parse).transpose().map_err(invalid)?;
@@ -24,15 +42,14 @@ pub(super) async fn put_logs(call: Call) -> Reply {
     let groups = match header::text(&call.headers, header::MODE).as_deref() {
         Some("batch_group") => blocking(move || unbatch(body, &limits)).await?,
         Some(other) => return Err(invalid(format_args!("x-log-mode is {other:?}, and must be batch_group"))),
-        None if is_json => ingest::groups(&call, tracking::read_group::<true>).await?,
+        None if is_json => ingest::groups(call, tracking::read_group::<true>).await?,
         None => {
             let Compression { codec, raw_size } = Compression::claimed_by(&call.headers)?
                 .unwrap_or(Compression { codec: Codec::None, raw_size: body.len() });
             vec![blocking(move || PackedGroup::check(codec, raw_size, body, &limits)).await?]
         }
     };
-    let write = Write { groups, key, processor: call.query.get("processor").map(Into::into), client: call.client };
-    Ok(call.hub.write(&call.who, &name, write).await?)
+    Ok((name, Write { groups, key, processor: call.query.get("processor").map(Into::into), client: call.client }))
 }
 
 /// Together the groups may be twice as large as one, which is more than any client sends.

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{anyhow, bail, ensure};
 use serde::Deserialize;
-use sluis_connectors::{FileSource, IcebergSink, LiveDirectory, Outside, RemoteLogstore};
+use sluis_connectors::{FileSource, HubSink, IcebergSink, LiveDirectory, Outside, RemoteLogstore};
 use sluis_hub::{OWN_PROJECT, QualifiedName};
 use sluis_jobs::{Destination, Handling, Input, Job, Target};
 use sluis_log::text::{Format, TextFormat, TextSettings};
@@ -63,11 +63,9 @@ struct RemoteEntry {
 }
 
 impl RemoteEntry {
-    fn into_logstore(self, around: &Surroundings<'_>) -> anyhow::Result<Arc<RemoteLogstore>> {
-        Ok(Arc::new(
-            RemoteLogstore::by_connection(self.connection, self.logstore, around.directory.clone())
-                .map_err(|cause| anyhow!(cause))?,
-        ))
+    fn into_logstore(self, around: &Surroundings<'_>) -> anyhow::Result<RemoteLogstore> {
+        RemoteLogstore::by_connection(self.connection, self.logstore, around.directory.clone())
+            .map_err(|cause| anyhow!(cause))
     }
 }
 
@@ -85,6 +83,7 @@ struct RuleEntry {
 enum SinkEntry {
     Logstore(QualifiedName),
     Sls(RemoteEntry),
+    Hub(RemoteEntry),
     Iceberg(IcebergEntry),
 }
 
@@ -179,7 +178,7 @@ impl SourceEntry {
         );
         match (logstore, files, sls) {
             (Some(name), None, None) => Ok(Input::Logstore(name)),
-            (None, None, Some(remote)) => Ok(Input::Outside(remote.into_logstore(around)?)),
+            (None, None, Some(remote)) => Ok(Input::Outside(Arc::new(remote.into_logstore(around)?))),
             (None, Some(patterns), None) if !patterns.is_empty() => Ok(Input::Outside(Arc::new(FileSource::new(
                 &patterns,
                 &around.document.folder,
@@ -207,7 +206,8 @@ impl SinkEntry {
     fn into_destination(self, around: &Surroundings<'_>) -> anyhow::Result<Destination> {
         Ok(match self {
             Self::Logstore(name) => Destination::Logstore(name),
-            Self::Sls(remote) => Destination::Outside(remote.into_logstore(around)?),
+            Self::Sls(remote) => Destination::Outside(Arc::new(remote.into_logstore(around)?)),
+            Self::Hub(remote) => Destination::Outside(Arc::new(HubSink(remote.into_logstore(around)?))),
             Self::Iceberg(IcebergEntry {
                 table,
                 columns,
