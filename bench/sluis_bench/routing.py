@@ -3,8 +3,8 @@
 Ends with status 1 if a target is missed.
 """
 
+import contextlib
 import random
-import shutil
 import statistics
 import subprocess
 import sys
@@ -42,7 +42,9 @@ def write_input(folder: Path) -> dict[str, list[int]]:
 
 def fresh(sluis: Sluis, field: str) -> Command:
     """The command for a new hub, which fails if it wants more files open than it may."""
-    shutil.rmtree(sluis.folder / "sluis-data", ignore_errors=True)
+    # Set aside and not deleted, since ext4 is slow to make files where thousands have just gone.
+    with contextlib.suppress(FileNotFoundError):
+        (sluis.folder / "sluis-data").rename(tempfile.mkdtemp(dir=sluis.folder))
     return ["prlimit", f"--nofile={MOST_FILES}", sluis.binary, "--log-level", "warn", "run", f"{field}.toml"]
 
 

@@ -12,8 +12,12 @@ use sluis_io::{Objects, Secret};
 use sluis_jobs::ConnectorError;
 use sluis_rules::request::Login;
 use tokio::runtime::Handle;
+use tokio::time::timeout;
 
 use crate::{Connection, Directory, LiveDirectory, SecretSource};
+
+/// A read is small, and someone waits for it.
+const READ_PATIENCE: Duration = Duration::from_secs(30);
 
 /// The login's endpoint may be the name of a connection, which then has the say.
 pub(crate) fn connect(directory: &Directory, login: &Login, bucket: &str) -> Result<AmazonS3, ConnectorError> {
@@ -111,8 +115,11 @@ impl Objects for Bucket {
         if length == 0 {
             return Ok(Vec::new());
         }
-        let bytes =
-            self.call(key, async |bucket, path| bucket.get_range(path, offset..offset + length as u64).await)?;
+        let range = offset..offset + length as u64;
+        let bytes = self.call(key, async |bucket, path| {
+            timeout(READ_PATIENCE, bucket.get_range(path, range)).await.ok().transpose()
+        })?;
+        let bytes = bytes.ok_or(io::ErrorKind::TimedOut)?;
         if bytes.len() == length { Ok(bytes.into()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
     }
 

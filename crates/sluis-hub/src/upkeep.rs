@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sluis_store::{Cursor, Retention, ShardAddress};
+use sluis_store::{Cursor, Retention, ShardAddress, StoreError};
 
 use crate::{Hub, HubError, Logstore};
 
@@ -22,12 +22,16 @@ impl Hub {
     /// Moves to the cold tier what is due, and frees that of what has gone. It may take long.
     pub async fn tend_cold_tier(&self) -> Result<(), HubError> {
         self.store.sweep_cold().await?;
-        // A damaged shard must not hold up the others.
+
         let mut outcome = Ok(());
         for logstore in self.all_logstores()? {
             let Some(before) = logstore.settings.hot_days.and_then(|days| self.days_ago(days)) else { continue };
             for shard in &logstore.shards {
-                outcome = outcome.and(self.store.cool(ShardAddress::new(logstore.id, shard.id), before).await);
+                match self.store.cool(ShardAddress::new(logstore.id, shard.id), before).await {
+                    // That must not hold up the other shards, which any other fault would meet as well.
+                    Err(damage @ StoreError::Damaged { .. }) => outcome = Err(damage),
+                    moved => moved?,
+                }
             }
         }
         Ok(outcome?)

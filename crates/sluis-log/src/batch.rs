@@ -74,6 +74,11 @@ impl<'a> Batch<'a> {
         Self::default()
     }
 
+    /// An empty batch that has room for so many logs, and so many fields in all.
+    pub fn with_capacity(logs: usize, fields: usize) -> Self {
+        Self { fields: Vec::with_capacity(fields), ends: Vec::with_capacity(logs) }
+    }
+
     /// Adds a whole log.
     #[inline]
     pub fn push(&mut self, fields: impl IntoIterator<Item = Field<'a>>) {

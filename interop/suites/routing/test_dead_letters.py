@@ -118,3 +118,14 @@ def test_a_saved_job_that_has_ended_runs_again_after_a_rewind(sluis: Sluis) -> N
         wait_until("it to end", lambda: hub.ask("job", "show", "shop/once")["status"] == "SUCCEEDED")
         hub.ask("job", "rewind", "shop/once", "--to", "0", "--yes")
         wait_until("the log again", lambda: len(hub.logs("shop/out")) == 2)
+
+
+def test_more_letters_than_one_call_takes_are_each_replayed_once_even_if_they_fail_again(sluis: Sluis) -> None:
+    with routing(sluis, job(BROKEN, SINK)) as hub:
+        for n in range(80):
+            hub.put({"n": str(n), "ms": "slow", "padding": "x" * 600_000})
+        hub.settle()
+        assert send(hub.hub, "POST /sluis/v1/dead-letters/reasons", {"job": "route"}).json()["resume"]
+        done = sluis.run("dead-letters", "replay", "route", "--json", hub=hub.hub, status=1).stdout
+        assert json.loads(done) == {"replayed": 80, "failed": 80, "left": 0}
+        assert [cause["count"] for cause in hub.ask("dead-letters", "reasons")] == [80]

@@ -1,5 +1,6 @@
 """Targets that logs choose, targets that cannot take logs, and circles."""
 
+import dataclasses
 import hashlib
 
 from harness.processes import wait_until
@@ -63,3 +64,24 @@ def test_a_topic_that_is_later_read_back_is_a_circle_too(sluis: Sluis) -> None:
         wait_until("the job to go", lambda: len(hub.jobs()) == 1)
         assert hub.ask("dead-letters", "replay", "route")["replayed"] == 1
         assert hub.topics() == {"set/web": ["1", "1"]}
+
+
+def test_a_saved_job_makes_topics_only_where_its_saver_may(sluis: Sluis) -> None:
+    allowed = [f"acs:log:*:*:project/{project}*" for project in ("shop", "ours")]
+    policy = {"Statement": [{"Effect": "Allow", "Action": "log:*", "Resource": allowed}]}
+    saved = {"logstore": "app", "lang": "CLS", "script": 'log_auto_output("web", v("in"))', "sinks": []}
+    with routing(sluis, "") as hub:
+        send(hub.hub, "PUT /sluis/v1/policies/own", policy).json()
+        key = hub.ask("key", "create", "--policy", "own")
+        saver = dataclasses.replace(hub.hub, key_id=key["id"], key_secret=key["secret"])
+        send(saver, "POST /etls", {"name": "route", "configuration": saved}).json()
+        hub.put({"n": "1", "in": "theirs"}, {"n": "2", "in": "ours"})
+        wait_until("the topic", lambda: hub.topics() == {"ours/web": ["2"]})
+        hub.ask("job", "stop", "shop/route")
+        (letter,) = sluis.ask(saver, "dead-letters", "list", "shop/route")
+        assert "may not log:CreateProject on project/theirs" in letter["reason"]
+        assert "may not" in sluis.run("logstore", "rename", "ours/web", "x", hub=saver, status=2).stderr
+
+        hub.ask("key", "attach", key["id"], "AliyunLogFullAccess")
+        sluis.ask(saver, "dead-letters", "replay", "shop/route")
+        assert hub.topics() == {"ours/web": ["2"], "theirs/web": ["1"]}

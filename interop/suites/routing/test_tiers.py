@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import socket
 import sysconfig
 import urllib.request
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator
 import pytest
 
 from harness import storage
-from harness.processes import wait_until
+from harness.processes import stop, wait_until
 from harness.routing import job, routing
 from harness.sluis import Sluis
 from harness.wire import send
@@ -116,3 +117,29 @@ def test_expired_logs_wait_for_a_job_that_is_stopped(sluis: Sluis, setting: list
     sluis.run("run", "sluis.toml")
     with routing(sluis, "") as hub:
         assert hub.logs("shop/app") == [{"n": "3"}]
+
+
+def test_logs_stay_hot_while_the_cold_tier_cannot_be_written(sluis: Sluis) -> None:
+    (sluis.folder / "blocked").write_text("a file, where the folder should be")
+    collect(sluis, 10, [{"n": "1"}], "")
+    with routing(sluis, 'storage.cold.folder = "blocked/cold"\n') as hub:
+        hub.ask("logstore", "update", "shop/app", "--hot-days", "0")
+    assert "blocked/cold" in sluis.run("run", "sluis.toml").stderr
+    with routing(sluis, 'storage.cold.folder = "cold"\n') as hub:
+        wait_until("the move", lambda: list(sluis.folder.glob("cold/*.segment")))
+        assert hub.logs("shop/app") == [{"n": "1"}]
+
+
+def test_a_hub_stops_cleanly_while_its_bucket_is_silent(sluis: Sluis, capfd: pytest.CaptureFixture[str]) -> None:
+    collect(sluis, 10, [{"n": "1"}], "")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        (sluis.folder / "sluis.toml").write_text(f"""
+            connections.lake = {{ kind = "s3", endpoint = "http://127.0.0.1:{silent.getsockname()[1]}" }}
+            storage.cold = {{ connection = "lake", bucket = "lake" }}
+            logstore = [{{ name = "shop/app", hot_days = 0 }}]
+        """)
+        with sluis.serve("--config", "sluis.toml") as hub, silent.accept()[0]:
+            assert len(sluis.logs(hub, "shop/app")) == 1
+            assert stop(hub.process) == 0
+    assert "panicked" not in capfd.readouterr().err

@@ -56,6 +56,10 @@ pub fn draft(batch: &Batch<'_>, now: u32, limits: &GroupLimits) -> Encoded<Draft
     let mut parts = Parts { contents, ..Parts::default() };
     for (index, log) in batch.iter().enumerate() {
         let added = parts.read(log, now).and_then(|()| group.add(&parts, limits.max_group_bytes, &mut encoded.groups));
+        // The rest are likely to be about as large.
+        if index == 0 {
+            group.draft.raw.reserve((group.draft.size() * batch.len()).min(FULL_GROUP_BYTES));
+        }
         if let Err(rejection) = added {
             encoded.rejected.push((index, rejection));
         }

@@ -152,7 +152,8 @@ impl<'a> Outcome<'a> {
             route.logstore = route.logstore.map(|name| first(route.project, name));
         }
         let output = *self.output_of.entry(key(route)).or_insert_with(|| {
-            self.outputs.push(Output { route, logs: Batch::new() });
+            // With many routes, growing each from nothing would cost more than filling it.
+            self.outputs.push(Output { route, logs: Batch::with_capacity(8, 96) });
             self.outputs.len() - 1
         });
         if written != key(route) {

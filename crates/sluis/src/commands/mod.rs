@@ -77,5 +77,6 @@ impl Command {
 }
 
 fn on_runtime<T>(command: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    tokio::runtime::Runtime::new()?.block_on(command)
+    // It ends with the process. Dropping it would wait for, and break, a query or an upload that nobody waits for.
+    std::mem::ManuallyDrop::new(tokio::runtime::Runtime::new()?).block_on(command)
 }
