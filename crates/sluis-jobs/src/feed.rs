@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use sluis_rules::Environment;
 use tokio::runtime::Handle;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -22,7 +22,11 @@ pub(crate) enum Event {
     Drained,
 }
 
-type Promise = oneshot::Receiver<Result<Event, JobError>>;
+/// How much input may be on its way, however many threads there are and however large the pieces.
+const MAX_BYTES_AHEAD: usize = 32 << 20;
+
+/// With its share of that.
+type Promise = (oneshot::Receiver<Result<Event, JobError>>, OwnedSemaphorePermit);
 
 pub(crate) struct Feed {
     promises: mpsc::Receiver<Promise>,
@@ -47,7 +51,7 @@ impl Feed {
         if self.first.is_none() {
             self.first = self.promises.recv().await;
         }
-        let event = futures::future::OptionFuture::from(self.first.as_mut()).await;
+        let event = futures::future::OptionFuture::from(self.first.as_mut().map(|(promise, _)| promise)).await;
         self.first = None;
         event.and_then(Result::ok).unwrap_or_else(|| Err(panicked()))
     }
@@ -104,13 +108,15 @@ async fn read(
     no_more_comes: CancellationToken,
     queue: mpsc::Sender<Promise>,
 ) {
+    let room = Arc::new(Semaphore::new(MAX_BYTES_AHEAD));
     loop {
-        let (keep, promise) = oneshot::channel();
-        if queue.send(promise).await.is_err() {
+        let ((keep, promise), bytes) = (oneshot::channel(), processor.piece_bytes());
+        let Ok(share) = room.clone().acquire_many_owned(bytes as u32).await else { return };
+        if queue.send((promise, share)).await.is_err() {
             return;
         }
         let is_last_look = no_more_comes.is_cancelled();
-        match reader.next(processor.piece_bytes()).await {
+        match reader.next(bytes).await {
             Ok(Some(piece)) => Task {
                 environment: processor.environment(),
                 processor: processor.clone(),

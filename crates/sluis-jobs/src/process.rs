@@ -21,8 +21,8 @@ use crate::{
 const KEPT_ARENA_BYTES: usize = 8 << 20;
 
 /// Each route of a piece costs as much as several logs, so a rule that fans out gets larger pieces.
-const BYTES_PER_ROUTE: usize = 4 << 10;
-const MAX_PIECE_BYTES: usize = 4 << 20;
+const BYTES_PER_ROUTE: usize = 6 << 10;
+const MAX_PIECE_BYTES: usize = 6 << 20;
 
 pub(crate) struct Processor {
     pub(crate) hub: Arc<Hub>,

@@ -107,18 +107,16 @@ impl Folder {
         disk::create_dir_all(&*self.disk, path).map_err(StoreError::disk("create", path))
     }
 
-    /// With fewer syncs than [`create_dir`](Self::create_dir), which counts when there are a thousand.
-    pub(super) fn create_shard(&self, address: ShardAddress) -> Result<(), StoreError> {
+    /// Makes a shard's directory, and gives those that must be synced for it to last.
+    pub(super) fn create_shard(&self, address: ShardAddress) -> Result<[PathBuf; 2], StoreError> {
         let logstore = self.logstore(address.logstore);
-        for (parent, path) in [(&self.logstores(), &logstore), (&logstore, &self.shard(address))] {
+        for path in [&logstore, &self.shard(address)] {
             match self.disk.create_dir(path) {
-                Err(error) if error.kind() != ErrorKind::AlreadyExists => {
-                    return Err(StoreError::disk("create", path)(error));
-                }
-                _ => self.sync_dir(parent)?,
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                made => made.map_err(StoreError::disk("create", path))?,
             }
         }
-        Ok(())
+        Ok([self.logstores(), logstore])
     }
 
     pub(super) fn sync_dir(&self, path: &Path) -> Result<(), StoreError> {

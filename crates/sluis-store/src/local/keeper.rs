@@ -3,6 +3,8 @@
 //! A file is written and synced before a checkpoint names it, and removed only after a durable record or checkpoint
 //! has ceased to. What a crash leaves in between is swept at the next start.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 use std::time::Instant;
@@ -72,9 +74,12 @@ impl Keeper {
             let mut journal = journal.lock();
             Checkpoint { salt: salt.0, journal: journal.rotate()?, ledger: ledger.read().clone() }
         };
+        // There may be thousands, so they are synced once each and last, when most have nothing left to write.
+        let mut changed_directories = BTreeSet::new();
         for (address, shard) in &mut checkpoint.ledger.shards {
-            self.move_tail(*address, shard)?;
+            self.move_tail(*address, shard, &mut changed_directories)?;
         }
+        changed_directories.iter().try_for_each(|directory| folder.sync_dir(directory))?;
         // Before saving, which can fail and yet take effect: later trims must know of these segments either way.
         ledger.write().adopt_segments(&checkpoint.ledger);
         self.is_ahead_of_checkpoint = true;
@@ -83,7 +88,12 @@ impl Keeper {
         self.remove_journals_before(checkpoint.journal)
     }
 
-    fn move_tail(&self, address: ShardAddress, shard: &mut Shard) -> Result<(), StoreError> {
+    fn move_tail(
+        &self,
+        address: ShardAddress,
+        shard: &mut Shard,
+        changed: &mut BTreeSet<PathBuf>,
+    ) -> Result<(), StoreError> {
         let Shared { folder, options, .. } = &*self.shared;
         let takes = |segment: &Segment, entry: &Entry| {
             let has_room = !segment.is_cold && segment.bytes < options.segment_bytes;
@@ -92,7 +102,7 @@ impl Keeper {
         while let Some((_, first)) = shard.tail.front() {
             let unfinished = shard.segments.pop_if(|last| takes(last, first));
             if unfinished.is_none() && shard.segments.last().is_none_or(|last| last.is_cold) {
-                folder.create_shard(address)?;
+                changed.extend(folder.create_shard(address)?);
             }
             let segment = unfinished.unwrap_or(Segment::starting_with(shard.tail_begin(), first));
             let mut open = SegmentWriter::open(folder, address, segment)?;
@@ -102,7 +112,7 @@ impl Keeper {
             }
             shard.segments.push(open.sync()?);
             if unfinished.is_none() {
-                folder.sync_dir(&folder.shard(address))?;
+                changed.insert(folder.shard(address));
             }
         }
         Ok(())
